@@ -1,0 +1,158 @@
+use std::fmt;
+
+use alloy_primitives::B256;
+
+/// Why a trace could not be read or built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// One record of an input is unreadable. The records around it are not affected.
+    #[error("line {line}, column {column}: {cause}")]
+    Record {
+        /// Counted from 1.
+        line: u64,
+        /// In bytes, counted from 1.
+        column: u64,
+        /// The transaction, if the record got as far as naming it.
+        hash: Option<B256>,
+        /// What is wrong there.
+        cause: Box<Error>,
+    },
+    /// The input could not be read or decompressed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The text stops in the middle of a JSON value.
+    #[error("the JSON is cut short")]
+    Truncated,
+    /// The text is not JSON.
+    #[error("invalid JSON: expected {expected}")]
+    Syntax {
+        /// What would have been valid.
+        expected: &'static str,
+    },
+    /// A field holds something that its format does not allow.
+    #[error("`{field}` is not {expected}")]
+    Field {
+        /// The field's key.
+        field: String,
+        /// What it should hold.
+        expected: &'static str,
+    },
+    /// The JSON is valid, but in none of the known formats.
+    #[error("not a call trace, a receipt or a txguard record")]
+    UnknownFormat,
+    /// The input is a node's error reply.
+    #[error("the node answered with {}: {message:?}", code.map_or("an error".into(), |c| format!("error {c}")))]
+    Node {
+        /// The JSON-RPC error code.
+        code: Option<i64>,
+        /// The node's own words.
+        message: String,
+    },
+    /// The input is a node's `null`.
+    #[error("the node answered null: it does not have this transaction or block")]
+    Null,
+    /// The frames do not form one tree.
+    #[error("the calls do not form a tree: {0}")]
+    Shape(&'static str),
+    /// A receipt was joined to another transaction's trace.
+    #[error("the receipt belongs to another transaction")]
+    ForeignReceipt,
+    /// One transaction was asked for, and the input holds another number.
+    #[error("expected one transaction, found {0}")]
+    NotOne(usize),
+    /// The input is past one of the [`Limits`].
+    #[error("past the limit of {max} {limit}")]
+    Limit {
+        /// Which one.
+        limit: Limit,
+        /// Its value.
+        max: usize,
+    },
+}
+
+impl Error {
+    /// The transaction that the error is about, where known.
+    pub fn hash(&self) -> Option<B256> {
+        match self {
+            Self::Record { hash, .. } => *hash,
+            _ => None,
+        }
+    }
+
+    /// The error without its place in the input.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::Record { cause, .. } => cause,
+            _ => self,
+        }
+    }
+}
+
+/// Bounds on the input, past which it is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Limits {
+    /// Call depth below the root. The default is the EVM's 1,024.
+    pub depth: usize,
+    /// Frames in a transaction; 1,000,000 by default.
+    pub frames: usize,
+    /// Logs in a transaction; 1,000,000 by default.
+    pub logs: usize,
+    /// Bytes in one JSON value, decompressed; 256 MiB by default.
+    pub record_bytes: usize,
+    /// Transactions in one JSON value; 1,000,000 by default.
+    pub transactions: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            depth: 1024,
+            frames: 1_000_000,
+            logs: 1_000_000,
+            record_bytes: 256 << 20,
+            transactions: 1_000_000,
+        }
+    }
+}
+
+impl Limits {
+    /// Fails if `count` is past `limit`.
+    #[inline]
+    pub(crate) fn check(&self, limit: Limit, count: usize) -> Result<(), Error> {
+        let max = match limit {
+            Limit::Depth => self.depth,
+            Limit::Frames => self.frames,
+            Limit::Logs => self.logs,
+            Limit::RecordBytes => self.record_bytes,
+            Limit::Transactions => self.transactions,
+        };
+        // Indices and offsets are stored in 32 bits.
+        let max = max.min(u32::MAX as usize - 1);
+        if count > max { Err(Error::Limit { limit, max }) } else { Ok(()) }
+    }
+}
+
+/// Names a field of [`Limits`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Limit {
+    Depth,
+    Frames,
+    Logs,
+    RecordBytes,
+    Transactions,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Depth => "nested calls (depth)",
+            Self::Frames => "frames in a transaction (frames)",
+            Self::Logs => "logs in a transaction (logs)",
+            Self::RecordBytes => "bytes in a record (record-bytes)",
+            Self::Transactions => "transactions in a record (transactions)",
+        })
+    }
+}

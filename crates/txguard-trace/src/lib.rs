@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+
+pub mod abi;
+mod builder;
+#[cfg(any(feature = "alloy", feature = "ethers"))]
+mod convert;
+mod error;
+mod flows;
+mod frame;
+mod log;
+mod read;
+mod receipt;
+mod trace;
+mod write;
+
+pub use alloy_primitives::{Address, B256, Selector, U256};
+pub use builder::{FrameMut, TraceBuilder};
+pub use error::{Error, Limit, Limits};
+pub use flows::{Allowance, Approval, Asset, Change, Flows, Net, Transfer};
+pub use frame::{CallKind, Failure, Frame, FrameId};
+pub use log::{Log, LogId};
+pub use read::{Batch, Batches, read, read_with};
+#[cfg(feature = "files")]
+pub use read::{decode, open};
+pub use trace::{Coverage, Step, SystemTransfer, Trace, TxInfo};
