@@ -90,10 +90,17 @@ impl Forest {
         at.iter().map(|&at| f64::from(self.nodes[at as usize].value)).sum()
     }
 
+    /// The column and threshold of every split.
+    pub(crate) fn splits(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.nodes
+            .iter()
+            .filter(|node| !node.threshold.is_nan())
+            .map(|node| (node.column as usize, node.threshold))
+    }
+
     /// One more than the highest column that it reads.
     pub(crate) fn width(&self) -> usize {
-        let splits = self.nodes.iter().filter(|node| !node.threshold.is_nan());
-        splits.map(|node| node.column as usize + 1).max().unwrap_or(0)
+        self.splits().map(|(column, _)| column + 1).max().unwrap_or(0)
     }
 }
 

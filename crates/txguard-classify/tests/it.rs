@@ -105,7 +105,7 @@ fn boosting_keeps_a_constraint_and_resumes() {
     assert!(data.rows().map(|row| model.score(row)).is_sorted());
 
     let mut corrections = Dataset::new(["x"]);
-    corrections.push(&[199.0], 0, 50.0).unwrap();
+    corrections.push(&[199.0], 0, 5000.0).unwrap();
     corrections.push(&[170.0], 1, 50.0).unwrap();
     let resumed = Boosting::default().resume(&model, &corrections).unwrap();
     assert_eq!(

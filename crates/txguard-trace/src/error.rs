@@ -18,6 +18,29 @@ pub enum Error {
         /// What is wrong there.
         cause: Box<Error>,
     },
+    /// Something is wrong in a file. The files around it are not affected.
+    #[error("{}: {cause}", path.to_string_lossy().replace(char::is_control, "?"))]
+    File {
+        /// The file or folder.
+        path: std::path::PathBuf,
+        /// What is wrong there.
+        cause: Box<Error>,
+    },
+    /// A CSV file has no row that names the columns needed.
+    #[error("found no header row with the columns {0}")]
+    NoHeader(String),
+    /// A cell of a CSV file holds something that its column does not allow.
+    #[error("line {line}: `{column}` is {value:?}, which is not {expected}")]
+    Cell {
+        /// Counted from 1.
+        line: u64,
+        /// The column's name.
+        column: &'static str,
+        /// The start of what it holds.
+        value: String,
+        /// What it should hold.
+        expected: &'static str,
+    },
     /// The input could not be read or decompressed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -76,14 +99,20 @@ impl Error {
     pub fn hash(&self) -> Option<B256> {
         match self {
             Self::Record { hash, .. } => *hash,
+            Self::File { cause, .. } => cause.hash(),
             _ => None,
         }
+    }
+
+    /// The same error, said of a file.
+    pub fn in_file(self, path: impl Into<std::path::PathBuf>) -> Self {
+        Self::File { path: path.into(), cause: Box::new(self) }
     }
 
     /// The error without its place in the input.
     pub fn cause(&self) -> &Self {
         match self {
-            Self::Record { cause, .. } => cause,
+            Self::Record { cause, .. } | Self::File { cause, .. } => cause.cause(),
             _ => self,
         }
     }

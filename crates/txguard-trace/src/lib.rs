@@ -5,9 +5,12 @@ mod builder;
 #[cfg(any(feature = "alloy", feature = "ethers"))]
 mod convert;
 mod error;
+#[cfg(feature = "files")]
+pub mod files;
 mod flows;
 mod frame;
 mod log;
+mod names;
 mod read;
 mod receipt;
 mod trace;
@@ -19,7 +22,6 @@ pub use error::{Error, Limit, Limits};
 pub use flows::{Allowance, Approval, Asset, Change, Flows, Net, Transfer};
 pub use frame::{CallKind, Failure, Frame, FrameId};
 pub use log::{Log, LogId};
+pub use names::{Names, Purpose};
 pub use read::{Batch, Batches, read, read_with};
-#[cfg(feature = "files")]
-pub use read::{decode, open};
 pub use trace::{Coverage, Step, SystemTransfer, Trace, TxInfo};

@@ -2,13 +2,16 @@ use forust_ml::{
     Matrix, binning::bin_matrix, constraints::Constraint, gradientbooster::GrowPolicy,
     sampler::SampleMethod, splitter::MissingImputerSplitter, tree::Tree,
 };
-use rand::{SeedableRng, seq::index};
+use rand::{
+    RngExt, SeedableRng,
+    seq::{IndexedRandom, index},
+};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use super::{classes, failed, require};
 use crate::{
-    Dataset, Error, Learner, Model,
+    Classifier, Dataset, Error, Learner, Model,
     forest::{Forest, Part, flatten},
     model::Kind,
 };
@@ -71,7 +74,11 @@ impl Learner for Boosting {
 
 impl Boosting {
     /// Adds trees to a boosted model, to correct it on `data`. The columns that it was fitted
-    /// on must come first, in their order; its own training rows are not needed.
+    /// on must come first, in their order.
+    ///
+    /// Its own training rows are not needed. Made-up rows around the new ones, labelled with the
+    /// model's present scores, hold it still elsewhere: without them, a few false alarms would
+    /// lower every score.
     pub fn resume(&self, model: &Model, data: &Dataset) -> Result<Model, Error> {
         let Kind::Boosted(forests) = &model.0 else {
             return Err(Error::Setting("only boosted trees can be boosted further"));
@@ -81,7 +88,28 @@ impl Boosting {
             "the data has a class that the model lacks",
         )?;
         require(model.width() <= data.names().len(), "the data lacks columns of the model")?;
-        self.boost(forests.clone(), data)
+        const ANCHORS: usize = 20_000;
+        let mut thresholds = vec![Vec::new(); data.names().len()];
+        forests
+            .iter()
+            .flat_map(Forest::splits)
+            .for_each(|(column, at)| thresholds[column].push(at));
+        let (mut rng, mut anchored) = (ChaCha8Rng::seed_from_u64(self.seed), data.clone());
+        for row in data.rows().cycle().take(ANCHORS) {
+            let (mut anchor, changed) = (row.to_vec(), rng.random_range(0.1..0.7));
+            for (value, thresholds) in anchor.iter_mut().zip(&thresholds) {
+                if let Some(&at) = thresholds.choose(&mut rng).filter(|_| rng.random_bool(changed))
+                {
+                    *value = if rng.random() { at } else { at.next_down() };
+                }
+            }
+            for (class, share) in
+                model.scores(&anchor).into_iter().enumerate().filter(|(_, share)| *share > 1e-4)
+            {
+                anchored.push(&anchor, class, share * 0.05)?;
+            }
+        }
+        self.boost(forests.clone(), &anchored)
     }
 
     fn boost(&self, mut forests: Vec<Forest>, data: &Dataset) -> Result<Model, Error> {

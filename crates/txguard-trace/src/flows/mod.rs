@@ -37,6 +37,11 @@ pub enum Asset {
 }
 
 impl Asset {
+    /// Whether it is a coin or an ERC-20 token, and not an item of a collection.
+    pub fn is_fungible(self) -> bool {
+        matches!(self, Self::Native | Self::Erc20 { .. })
+    }
+
     /// The contract that keeps its balances.
     pub fn token(self) -> Option<Address> {
         match self {

@@ -3,15 +3,11 @@
 mod block;
 mod call_tracer;
 mod document;
-#[cfg(feature = "files")]
-mod files;
 mod json;
 mod parity;
 mod split;
 mod values;
 
-#[cfg(feature = "files")]
-pub use files::{decode, open};
 pub use split::{Batch, Batches};
 
 use self::{

@@ -1,7 +1,7 @@
 //! Cutting text into JSON values without parsing it, so that a broken one costs no other, and so
 //! that a file of any length is read in batches on many threads.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use memchr::memchr;
 
@@ -56,11 +56,6 @@ impl Batch {
     pub fn traces(&self) -> impl Iterator<Item = Result<Trace, Error>> {
         read_from_line(&self.text, self.limits, self.first_line)
     }
-
-    /// Its size in bytes.
-    pub fn size(&self) -> usize {
-        self.text.len()
-    }
 }
 
 /// Cuts a stream into [`Batch`]es, holding little more than one record at a time.
@@ -91,6 +86,8 @@ pub struct Batches<R> {
     /// How much of a value that is too large has been dropped.
     dropped: Option<usize>,
     error: Option<Error>,
+    /// All that has arrived is whole.
+    caught_up: bool,
 }
 
 /// Large enough to hide the cost of handing a batch over, small enough to stay in cache.
@@ -109,6 +106,7 @@ impl<R: BufRead> Batches<R> {
             last: None,
             dropped: None,
             error: None,
+            caught_up: false,
         }
     }
 
@@ -116,9 +114,14 @@ impl<R: BufRead> Batches<R> {
     fn advance(&mut self, reader: &mut R) -> Result<bool, Error> {
         let start = self.text.len();
         let at_line_start = self.text.last().is_none_or(|&byte| byte == b'\n');
-        if reader.take(BATCH_BYTES as u64).read_until(b'\n', &mut self.text)? == 0 {
+        let ready = reader.fill_buf()?;
+        let length = line_length(&ready[..ready.len().min(BATCH_BYTES)]);
+        if length == 0 {
             return Ok(false);
         }
+        self.text.extend_from_slice(&ready[..length]);
+        let drained = length == ready.len();
+        reader.consume(length);
         if let Some(&first) = self.text[start..].trim_ascii_start().first() {
             let last =
                 std::mem::replace(&mut self.last, self.text.trim_ascii_end().last().copied());
@@ -144,6 +147,14 @@ impl<R: BufRead> Batches<R> {
             self.text.drain(self.open..self.text.len() - 1);
             self.dropped = Some(0);
             self.error = Some(self.locate(cause));
+        } else if drained
+            && self.text.ends_with(b"\n")
+            && self.lines[2] == self.lines[1] + 1
+            && Json::new(&self.text[self.open..]).skip().is_ok()
+        {
+            // The next read may wait on a live pipe, and this line is a whole value.
+            (self.open, self.lines[1], self.last) = (self.text.len(), self.lines[2], None);
+            self.caught_up = true;
         }
         Ok(true)
     }
@@ -167,7 +178,10 @@ impl<R: BufRead> Iterator for Batches<R> {
     type Item = Result<Batch, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.error.is_none() && self.open < BATCH_BYTES {
+        while self.error.is_none()
+            && self.open < BATCH_BYTES
+            && !std::mem::take(&mut self.caught_up)
+        {
             let Some(mut reader) = self.reader.take() else { break };
             match self.advance(&mut reader) {
                 Ok(true) => self.reader = Some(reader),

@@ -135,7 +135,10 @@ fn files_as_people_save_them_read_the_same() {
     ];
     for (index, file) in files.into_iter().enumerate() {
         let mut text = Vec::new();
-        txguard_trace::decode(std::io::Cursor::new(file)).unwrap().read_to_end(&mut text).unwrap();
+        txguard_trace::files::decode(std::io::Cursor::new(file))
+            .unwrap()
+            .read_to_end(&mut text)
+            .unwrap();
         let traces: Vec<Trace> = read_all(text).into_iter().map(Result::unwrap).collect();
         assert_eq!(traces, [expected.clone(), expected.clone()], "file {index}");
     }

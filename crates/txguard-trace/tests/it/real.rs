@@ -11,7 +11,7 @@ fn data(path: &str) -> PathBuf {
 
 fn unpack(path: &str) -> Vec<u8> {
     let mut text = Vec::new();
-    txguard_trace::open(data(path)).unwrap().read_to_end(&mut text).unwrap();
+    txguard_trace::files::open(data(path)).unwrap().read_to_end(&mut text).unwrap();
     text
 }
 

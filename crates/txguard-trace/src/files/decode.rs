@@ -1,5 +1,3 @@
-//! Files as people store them.
-
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read},

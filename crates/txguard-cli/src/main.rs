@@ -1,0 +1,83 @@
+//! The `txguard` binary. It parses arguments and prints; the libraries do the rest.
+
+mod io;
+#[cfg(feature = "lab")]
+mod reconcile;
+#[cfg(feature = "lab")]
+mod research;
+mod scan;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use txguard::Verdict;
+
+/// Tells whether an EVM transaction is an attack, and why, from how it executes.
+#[derive(Parser)]
+#[command(
+    name = "txguard",
+    version,
+    after_help = "Exit status: 0 when all was read, 1 when --fail-on is met, 2 when anything could not be read."
+)]
+enum Command {
+    /// Give a verdict for each transaction
+    Scan(scan::Scan),
+    /// Check a bridge's releases on one chain against its requests on the other
+    #[cfg(feature = "lab")]
+    Reconcile(reconcile::Reconcile),
+    /// Export named features as CSV
+    #[cfg(feature = "lab")]
+    Features(research::Export),
+    /// Fit a model to labelled transactions
+    #[cfg(feature = "lab")]
+    Train(research::Train),
+    /// Measure a model's recipe on transactions that it was not fitted to
+    #[cfg(feature = "lab")]
+    Eval(research::Eval),
+}
+
+/// How a command ended. Its number is the exit status.
+#[derive(Clone, Copy, Debug)]
+enum Status {
+    Done,
+    FailOnMet,
+    Unreadable,
+}
+
+/// How many transactions got each verdict.
+type Counts = [usize; Verdict::ALL.len()];
+
+impl Status {
+    fn of(unreadable: bool, fail_on: Option<Verdict>, counts: Counts) -> Self {
+        match fail_on {
+            _ if unreadable => Self::Unreadable,
+            Some(least) if counts[least as usize..].iter().any(|&count| count > 0) => {
+                Self::FailOnMet
+            }
+            _ => Self::Done,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Scan(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Reconcile(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Features(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Train(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Eval(command) => command.run(),
+    };
+    let status = result.unwrap_or_else(|error| {
+        if io::is_closed_pipe(&error) {
+            return Status::Done;
+        }
+        io::complain(format_args!("{error:#}"));
+        Status::Unreadable
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,91 @@
+use std::path::Path;
+
+use txguard_detect::bridge::{Crossing, Outcome, reconcile};
+use txguard_trace::{
+    Error, U256,
+    files::{Row, Table},
+};
+
+/// A release, and where it was read.
+#[derive(Clone, Debug)]
+pub struct Release {
+    /// What it pays.
+    pub crossing: Crossing,
+    /// Its transaction, if the file names it.
+    pub hash: String,
+}
+
+/// Both sides of a bridge, from CSV files of decoded events.
+#[derive(Debug, Default)]
+pub struct Crossings {
+    /// What the source chain asked for.
+    pub requests: Vec<Crossing>,
+    /// What the target chain paid, in the order read.
+    pub releases: Vec<Release>,
+    /// The rows that could not be read.
+    pub errors: Vec<Error>,
+    /// Whether one of those may have been a request.
+    lost_requests: bool,
+}
+
+const ID: &str = "id|withdrawal_id|deposit_id|message_id|nonce";
+const RECIPIENT: &str = "recipient|beneficiary|to";
+
+impl Crossings {
+    /// Adds a file with the columns `side` (`request` or `release`), `id`, `recipient` and
+    /// `amount`, and optionally `hash`.
+    pub fn read(&mut self, path: &Path) -> Result<(), Error> {
+        let mut read = || {
+            let mut table = Table::open(path, &["side", ID, RECIPIENT, "amount"])?;
+            while let Some(row) = table.next_row()? {
+                let is_request = row.parse("side", "request or release", |side| {
+                    match side.to_lowercase().as_str() {
+                        "request" | "deposit" => Some(true),
+                        "release" | "withdrawal" => Some(false),
+                        _ => None,
+                    }
+                });
+                self.lost_requests |= !matches!(is_request, Ok(false))
+                    && (is_request.is_err() || crossing(row).is_err());
+                match is_request.and_then(|is_request| Ok((is_request, crossing(row)?))) {
+                    Ok((true, crossing)) => self.requests.push(crossing),
+                    Ok((false, crossing)) => self.releases.push(Release {
+                        crossing,
+                        hash: row.text("hash|transaction_hash|tx_hash").into(),
+                    }),
+                    Err(error) => self.errors.push(error.in_file(path)),
+                }
+            }
+            Ok(())
+        };
+        read().map_err(|error: Error| error.in_file(path))
+    }
+
+    /// Each release's outcome. The requests do not count as complete if one could not be read.
+    pub fn reconcile(&self, requests_complete: bool) -> Vec<Outcome> {
+        let releases: Vec<_> =
+            self.releases.iter().map(|release| release.crossing.clone()).collect();
+        reconcile(&self.requests, &releases, requests_complete && !self.lost_requests)
+    }
+}
+
+fn crossing(row: Row<'_>) -> Result<Crossing, Error> {
+    // The two chains may write one number in hex and in decimal, or one address padded and not.
+    let name = |text: &str| match text.parse::<U256>() {
+        _ if text.is_empty() => None,
+        Ok(number) if number.bit_len() <= 64 => Some(number.to_string()),
+        Ok(number) if number.bit_len() <= 160 => Some(format!("{number:#042x}")),
+        Ok(number) => Some(format!("{number:#066x}")),
+        Err(_) => Some(text.to_owned()),
+    };
+    let whole = |text: &str| text.parse().ok().filter(|_| !text.is_empty());
+    Ok(Crossing {
+        id: row.parse(ID, "an id", name)?,
+        recipient: row.parse(RECIPIENT, "a recipient", name)?,
+        amount: row.parse(
+            "amount",
+            "a whole number of the token's smallest unit, in full digits",
+            whole,
+        )?,
+    })
+}

@@ -1,0 +1,191 @@
+use std::{
+    fs::File,
+    io::{self, Read},
+    num::NonZero,
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+        mpsc::{SyncSender, sync_channel},
+    },
+    thread,
+};
+
+use super::{decode, spider};
+use crate::{Batch, Batches, Error, Limits, Trace};
+
+/// Files, folders and standard input, read as one stream of transactions on all cores.
+///
+/// A folder gives its `.json`, `.jsonl` and `.ndjson` files at any depth, plain or compressed, in
+/// the order of their names; or the CSV files of BlockchainSpider. `-` is standard input.
+///
+/// ```no_run
+/// let mut frames = 0;
+/// txguard_trace::files::Inputs::new(["traces"]).process(
+///     |count: &mut usize, trace| *count += trace.map_or(0, |trace| trace.frames().len()),
+///     |count| Ok::<_, std::io::Error>(frames += count),
+/// )?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Inputs {
+    paths: Vec<PathBuf>,
+    /// Bounds on each record.
+    pub limits: Limits,
+    /// How many threads parse and process; as many as there are cores by default.
+    pub threads: NonZero<usize>,
+    bytes_read: Arc<AtomicU64>,
+}
+
+enum Work {
+    Batch(Arc<Path>, Batch),
+    Ready(Vec<Result<Trace, Error>>),
+}
+
+impl Inputs {
+    /// Inputs that will be read in this order.
+    pub fn new(paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
+        let threads = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        Self {
+            paths: paths.into_iter().map(Into::into).collect(),
+            limits: Limits::default(),
+            threads,
+            bytes_read: Arc::default(),
+        }
+    }
+
+    /// The size of all the files as they are stored, unless one is a stream.
+    pub fn size(&self) -> Option<u64> {
+        let size = |path: PathBuf| {
+            path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+        };
+        self.paths.iter().flat_map(|path| sources(path)).flatten().map(size).sum()
+    }
+
+    /// How much of that has been read, for showing progress.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// Folds runs of transactions into accumulators on worker threads, and hands these to `sink`
+    /// on this thread in input order. Whatever cannot be read reaches `fold` as an
+    /// [`Error::File`]. It stops at `sink`'s first error, and holds only a few batches at a time.
+    pub fn process<A: Default + Send, E>(
+        &self,
+        fold: impl Fn(&mut A, Result<Trace, Error>) + Sync,
+        mut sink: impl FnMut(A) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let threads = self.threads.get().min(256);
+        let (queue, jobs) = sync_channel::<(Work, SyncSender<A>)>(2 * threads);
+        let (promise, results) = sync_channel(2 * threads);
+        let jobs = Mutex::new(jobs);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                self.read(|work| {
+                    let (answer, result) = sync_channel(1);
+                    promise.send(result).ok().and_then(|()| queue.send((work, answer)).ok())
+                })
+            });
+            for _ in 0..threads {
+                scope.spawn(|| {
+                    while let Some((work, answer)) =
+                        jobs.lock().ok().and_then(|jobs| jobs.recv().ok())
+                    {
+                        let mut folded = A::default();
+                        match work {
+                            Work::Batch(path, batch) => {
+                                batch.traces().for_each(|trace| {
+                                    fold(&mut folded, trace.map_err(|error| error.in_file(&*path)))
+                                });
+                            }
+                            Work::Ready(traces) => {
+                                traces.into_iter().for_each(|trace| fold(&mut folded, trace))
+                            }
+                        }
+                        // Nobody listens once `sink` has failed.
+                        answer.send(folded).ok();
+                    }
+                });
+            }
+            results.into_iter().map_while(|result| result.recv().ok()).try_for_each(&mut sink)
+        })
+    }
+
+    /// Sends all the work, until `send` returns `None`.
+    fn read(&self, mut send: impl FnMut(Work) -> Option<()>) -> Option<()> {
+        let failure = |error| Work::Ready(vec![Err(error)]);
+        for source in self.paths.iter().flat_map(|path| sources(path)) {
+            match source {
+                Err(error) => send(failure(error))?,
+                Ok(folder) if folder.is_dir() => {
+                    send(spider::read(&folder, self.limits).map_or_else(failure, Work::Ready))?
+                }
+                Ok(path) => {
+                    let path = Arc::<Path>::from(path);
+                    let (batches, error) = self.open(&path).map_or_else(
+                        |error| (None, Some(Err(error))),
+                        |batches| (Some(batches), None),
+                    );
+                    for batch in batches.into_iter().flatten().chain(error) {
+                        send(batch.map_or_else(
+                            |error| failure(error.in_file(&*path)),
+                            |batch| Work::Batch(path.clone(), batch),
+                        ))?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn open(&self, path: &Path) -> Result<Batches<impl io::BufRead + use<>>, Error> {
+        let stream: Box<dyn Read + Send> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        Ok(Batches::new(decode(Counted(stream, self.bytes_read.clone()))?, self.limits))
+    }
+}
+
+/// The files under a path, and the folders that are BlockchainSpider's.
+fn sources(root: &Path) -> Vec<Result<PathBuf, Error>> {
+    if !root.is_dir() {
+        return vec![Ok(root.into())];
+    }
+    let holds_traces = |path: &Path| {
+        let name = path.to_string_lossy().to_lowercase();
+        let name = name.trim_end_matches(".zst").trim_end_matches(".gz");
+        if path.is_dir() {
+            path.join(spider::TRANSACTIONS).exists()
+        } else {
+            [".json", ".jsonl", ".ndjson"].iter().any(|end| name.ends_with(end))
+        }
+    };
+    let visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(visible);
+    let paths = entries.map(|entry| {
+        entry
+            .map(walkdir::DirEntry::into_path)
+            .map_err(|error| Error::Io(error.into()).in_file(root))
+    });
+    let mut found: Vec<_> =
+        paths.filter(|path| path.as_ref().map_or(true, |path| holds_traces(path))).collect();
+    if found.is_empty() {
+        found
+            .push(Err(Error::Io(io::Error::other("the folder holds no .json or .jsonl file"))
+                .in_file(root)));
+    }
+    found
+}
+
+struct Counted<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,23 @@
+#![doc = include_str!("../README.md")]
+
+#[doc(no_inline)]
+pub use detect::{Config, Detector, Finding, Report, Scanner, Verdict};
+#[doc(no_inline)]
+pub use trace::Trace;
+#[doc(inline)]
+pub use txguard_classify as classify;
+#[doc(inline)]
+pub use txguard_detect as detect;
+#[doc(inline)]
+pub use txguard_explain as explain;
+#[doc(inline)]
+pub use txguard_graph as graph;
+#[doc(inline)]
+pub use txguard_graph2vec as graph2vec;
+#[cfg(feature = "lab")]
+#[doc(inline)]
+pub use txguard_lab as lab;
+#[doc(inline)]
+pub use txguard_motif as motif;
+#[doc(inline)]
+pub use txguard_trace as trace;
