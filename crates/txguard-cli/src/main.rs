@@ -1,5 +1,6 @@
 //! The `txguard` binary. It parses arguments and prints; the libraries do the rest.
 
+mod explain;
 mod io;
 #[cfg(feature = "lab")]
 mod reconcile;
@@ -23,6 +24,8 @@ use txguard::Verdict;
 enum Command {
     /// Give a verdict for each transaction
     Scan(scan::Scan),
+    /// Show one transaction's findings, asset changes and call tree
+    Explain(explain::Explain),
     /// Check a bridge's releases on one chain against its requests on the other
     #[cfg(feature = "lab")]
     Reconcile(reconcile::Reconcile),
@@ -63,6 +66,7 @@ impl Status {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Scan(command) => command.run(),
+        Command::Explain(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Reconcile(command) => command.run(),
         #[cfg(feature = "lab")]

@@ -98,7 +98,7 @@ impl Prices {
     /// smallest units.
     pub fn describe(&self, chain: Option<u64>, asset: Asset, amount: f64) -> String {
         let number = |value: f64| match format!("{value:.3e}").parse::<f64>() {
-            Ok(rounded) if (1e-4..1e12).contains(&rounded.abs()) || rounded == 0.0 => {
+            Ok(rounded) if (1e-4..1e9).contains(&rounded.abs()) || rounded == 0.0 => {
                 rounded.to_string()
             }
             _ => format!("{value:.3e}"),
@@ -113,7 +113,13 @@ impl Prices {
                 };
                 format!("{} {symbol}", number(amount / 10_f64.powi(price.decimals.into())))
             }
-            None => format!("{} of {asset}", number(amount)),
+            None => match asset {
+                Asset::Native => format!("{} wei", number(amount)),
+                Asset::Erc20 { token } => format!("{} of {:#}", number(amount), token.0),
+                Asset::Erc721 { token, .. } | Asset::Erc1155 { token, .. } => {
+                    format!("{} NFT of {:#}", number(amount), token.0)
+                }
+            },
         }
     }
 }

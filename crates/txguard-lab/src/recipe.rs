@@ -93,35 +93,22 @@ impl Default for Recipe {
     }
 }
 
-fn env(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap_or(default))
-}
-
 impl Recipe {
     /// The shipped model's recipe, with other features.
     pub fn boosted(features: Features) -> Self {
-        let increasing = features
-            .sets
-            .iter()
-            .flat_map(|set| set.increasing())
-            .filter(|_| env("MONO", 1.0) > 0.0)
-            .collect();
+        // Many small trees on few columns each: with a few hundred incidents, variance is the enemy.
         let boosting = Boosting {
-            rounds: env("ROUNDS", 320.0) as usize,
-            depth: env("DEPTH", 5.0) as usize,
-            learning_rate: env("LR", 0.05) as f32,
-            l2: env("L2", 5.0) as f32,
-            min_leaf_weight: env("LEAF", 0.5) as f32,
-            columns: env("COLS", 0.2),
-            increasing,
+            rounds: 480,
+            depth: 5,
+            learning_rate: 0.05,
+            l2: 5.0,
+            min_leaf_weight: 0.5,
+            columns: 0.1,
+            increasing: features.sets.iter().flat_map(|set| set.increasing()).collect(),
             ..Boosting::default()
         };
-        Self {
-            degrade: env("DEGRADE", 1.0) > 0.0,
-            incident_weight: Some(env("IW", 2.0)),
-            synthetic_weight: env("SW", 0.5),
-            ..Self::plain(features, Algorithm::Boosting(boosting))
-        }
+        let plain = Self::plain(features, Algorithm::Boosting(boosting));
+        Self { degrade: true, incident_weight: Some(2.0), synthetic_weight: 0.15, ..plain }
     }
 }
 

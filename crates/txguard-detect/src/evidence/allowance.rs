@@ -44,6 +44,22 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     );
     out.fact("permits", scene.calls.iter().any(|call| call.is(Purpose::Permit)));
 
+    let grants = |call: &&Call<'_>| {
+        let spender = call.frame.arguments().address(0).and_then(|address| scene.account(address));
+        call.is(Purpose::Approve)
+            && scene.is_outsider(call.caller)
+            && spender.is_some_and(|spender| scene.in_crew(spender))
+            && call.frame.arguments().get(1).is_some_and(|word| *word != [0; 32])
+    };
+    out.sign(
+        "outsiders_approve_crew",
+        variety(scene.actions().filter(grants).map(|call| call.caller)).0,
+    );
+    out.sign(
+        "largest_allowance_spent_digits",
+        highest(taken.iter().map(|moved| moved.amount)).max(1.0).log10(),
+    );
+
     // The victim makes, word for word, a token call that its caller passed in.
     let injected = |call: &&Call<'_>| {
         let victim = &scene[call.parent];

@@ -140,6 +140,43 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             .min(3),
     );
 
+    // A script's amounts are typed in or are all there is, and it needs no guard against slippage.
+    let paid = || {
+        scene.moves.iter().filter(|moved| {
+            moved.amount > 1e3 && (scene.in_crew(moved.from) || scene.in_crew(moved.to))
+        })
+    };
+    let is_round = |amount: f64| {
+        let digits = amount / 10_f64.powi(amount.log10() as i32 - 2);
+        (digits - digits.round()).abs() < 1e-9
+    };
+    out.fact(
+        "round_amounts",
+        variety(paid().filter(|moved| is_round(moved.amount)).map(|moved| moved.amount.to_bits()))
+            .0,
+    );
+    out.sign(
+        "whole_balances_taken",
+        paid()
+            .filter(|moved| {
+                scene.is_outsider(moved.from)
+                    && scene[moved.ends[0]]
+                        .opening
+                        .is_some_and(|opening| (0.98 * opening..=opening).contains(&moved.amount))
+            })
+            .count(),
+    );
+    let unguarded = |call: &&&Call<'_>| {
+        call.is(Purpose::Route)
+            && call
+                .frame
+                .arguments()
+                .iter()
+                .take(2)
+                .any(|word| word[..31] == [0; 31] && word[31] <= 1)
+    };
+    out.sign("unguarded_swaps", orders.iter().filter(unguarded).count());
+
     let root = scene.calls.first();
     let data = root
         .filter(|root| !root.frame.kind().is_create())
@@ -162,5 +199,4 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     out.fact("call_data_words", data.len() / 32);
     out.sign("orders_per_word", orders.len() as f64 / (1 + data.len() / 32) as f64);
     out.fact("packed_call_data", data.len() > 4 && data.len() % 32 != 4);
-    out.fact("known_entry", root.is_some_and(|root| root.purpose.is_some()));
 }

@@ -4,6 +4,7 @@
 mod allowance;
 mod control;
 mod driver;
+mod entry;
 mod loans;
 mod ordinary;
 mod payouts;
@@ -18,8 +19,9 @@ use txguard_trace::TraceBuilder;
 pub(crate) use self::scams::find as scams;
 use crate::{Context, FeatureSet, Finding, scene::Scene};
 
-const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 10] = [
+const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 11] = [
     shape::analyse,
+    entry::analyse,
     driver::analyse,
     profit::analyse,
     loans::analyse,

@@ -3,13 +3,32 @@
 use txguard_trace::Purpose;
 
 use super::{Sink, variety};
-use crate::scene::{Scene, Side};
+use crate::scene::{Call, Scene, Side};
 
 pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     let count = |purpose| scene.calls.iter().filter(|call| call.is(purpose)).count();
     out.fact("liquidations", count(Purpose::Liquidate));
     out.fact("relayed_calls", count(Purpose::Relay));
     out.fact("settlements", count(Purpose::Settle));
+
+    // Taking out what an earlier transaction put in is a gain, but not a theft.
+    let by_crew = |purposes: &'static [Purpose]| {
+        let wanted =
+            move |call: &&Call<'_>| call.purpose.is_some_and(|purpose| purposes.contains(&purpose));
+        scene
+            .actions()
+            .filter(wanted)
+            .filter(|call| scene.in_crew(call.caller) && !scene.is_listed_token(call.callee))
+    };
+    let mut entered = scene.per_account(None);
+    by_crew(&[Purpose::Deposit])
+        .for_each(|call| _ = entered[call.callee.index()].get_or_insert(call.id));
+    let exits = || by_crew(&[Purpose::Withdraw, Purpose::Claim, Purpose::Borrow, Purpose::Repay]);
+    let new_positions = exits()
+        .filter(|call| entered[call.callee.index()].is_some_and(|deposit| deposit < call.id))
+        .count();
+    out.sign("exits_after_deposit", new_positions);
+    out.fact("exits_from_old_positions", exits().count() - new_positions);
 
     // Payouts fan out from one account, and sweeps fan in to one.
     let to_bystander = scene

@@ -3,7 +3,7 @@
 use super::{Rank, Sink, best, highest};
 use crate::{
     Finding,
-    scene::{Position, Scene, Side},
+    scene::{Position, SUPPLY, Scene, Side},
 };
 
 pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
@@ -31,6 +31,36 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     out.fact("party_assets_lost", party.assets[1]);
     out.sign("party_unpriced_gained", party.unpriced[0]);
     out.fact("party_unpriced_lost", party.unpriced[1]);
+    let unpriced_gains = |side| {
+        scene
+            .assets
+            .iter()
+            .zip(scene.nets(side))
+            .filter(|(holding, _)| holding.price.is_none())
+            .map(|(_, net)| net)
+    };
+    out.sign("unpriced_gain_digits", highest(unpriced_gains(Side::Beneficiary)).max(1.0).log10());
+    out.sign(
+        "own_clean_gain",
+        if own.assets[1] == 0 || (own.unpriced[1] == 0 && own.valued[1] < 0.2 * own.valued[0]) {
+            own.profit()
+        } else {
+            0.0
+        },
+    );
+    let supply = |sign: f64| {
+        scene
+            .positions
+            .iter()
+            .filter(|position| {
+                position.account == SUPPLY
+                    && !scene[position.asset].listed
+                    && position.net() * sign > 0.0
+            })
+            .count()
+    };
+    out.fact("tokens_burnt", supply(1.0));
+    out.fact("tokens_minted", supply(-1.0));
     let largest = highest(
         scene
             .moves
@@ -80,6 +110,18 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
                 .filter(|account| account.side == Side::Driven && account.tally.only_loses())
                 .map(|account| account.tally.valued[1]),
         ),
+    );
+
+    let lost_outright: f64 = losers().map(|account| account.tally.valued[1]).sum();
+    out.sign("profit_from_losers", party.profit().clamp(0.0, lost_outright.max(0.0)));
+    let burns_shares = supply(1.0) > 0 && party.assets[1] > 0;
+    out.sign(
+        "unexplained_profit",
+        if burns_shares || party.valued[1] > 0.5 * party.valued[0] {
+            0.0
+        } else {
+            party.profit() * f64::from(scene.calls.first().map_or(0, |root| root.actions).min(30))
+        },
     );
 
     // The share of a balance that went needs no price.

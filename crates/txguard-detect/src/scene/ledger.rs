@@ -184,6 +184,7 @@ impl Scene<'_> {
 
     pub(super) fn close_books(&mut self) {
         if self.assets.len() > 1 {
+            self.find_wrappers();
             self.find_pools();
         }
         for position in &self.positions {
@@ -199,6 +200,25 @@ impl Scene<'_> {
                 && !self[to].acts
             {
                 self[to].side = Side::Beneficiary;
+            }
+        }
+    }
+
+    /// A token that is minted or burnt one for one against the coin is worth the coin, on a chain
+    /// that the price table does not know too.
+    fn find_wrappers(&mut self) {
+        for index in 1..self.moves.len() {
+            let [coin, token] = [&self.moves[index - 1], &self.moves[index]];
+            let (asset, wrapper) = (token.asset, self[token.asset].contract);
+            let wraps = [coin.to, token.from] == [wrapper, SUPPLY]
+                || [coin.from, token.to] == [wrapper, SUPPLY];
+            if wraps
+                && coin.transfer.asset == Asset::Native
+                && coin.transfer.amount == token.transfer.amount
+                && !self[asset].listed
+            {
+                (self[asset].price, self[asset].listed, self[wrapper].is_listed) =
+                    (self[coin.asset].price, true, true);
             }
         }
     }
