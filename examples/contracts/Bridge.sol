@@ -3,14 +3,14 @@ pragma solidity ^0.8.24;
 
 // A bridge with the three on-chain faults of the BridgeGuard paper, section 2.3. Never deploy it.
 
-import {Token, WrappedCoin} from "Markets.sol";
+import {Token, WrappedCoin} from "./Markets.sol";
 
-interface BridgeEvents {
+interface IBridgeEvents {
     event Locked(address indexed token, address indexed sender, uint256 amount, address recipient);
     event Unlocked(address token, uint256 amount, address recipient, bytes32 receipt);
 }
 
-contract Bridge is BridgeEvents {
+contract Bridge is IBridgeEvents {
     WrappedCoin private immutable COIN;
 
     constructor(WrappedCoin coin) {
@@ -42,7 +42,7 @@ contract Relayer {
 }
 
 /// Makes a small real deposit, and logs a large one for relayers that do not check who logged it.
-contract Impostor is BridgeEvents {
+contract Impostor is IBridgeEvents {
     constructor(Bridge bridge, Token token) payable {
         bridge.lockCoin{value: msg.value}(msg.sender);
         emit Locked(address(token), msg.sender, 1e24, msg.sender);

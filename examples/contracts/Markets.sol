@@ -131,18 +131,29 @@ function trade(Pool pool, bool buy, uint256 amount, address to) returns (uint256
 }
 
 contract Router {
+    receive() external payable {}
+
+    function leave(Pool pool) external {
+        (WrappedCoin coin, Token token) = (WrappedCoin(address(pool.COIN())), pool.TOKEN());
+        pool.transferFrom(msg.sender, address(this), pool.balanceOf(msg.sender));
+        pool.burn(address(this));
+        token.transfer(msg.sender, token.balanceOf(address(this)));
+        coin.withdraw(coin.balanceOf(address(this)));
+        pay(msg.sender, address(this).balance);
+    }
+
     function buy(Pool pool, uint256 least) external payable {
         WrappedCoin(address(pool.COIN())).deposit{value: msg.value}();
         require(trade(pool, true, msg.value, msg.sender) >= least, "price moved");
     }
 }
 
-interface Borrower {
+interface IBorrower {
     function onFlashLoan(address initiator, address token, uint256 amount, uint256 fee, bytes calldata data) external;
 }
 
 contract FlashLender {
-    function flashLoan(Borrower borrower, Token token, uint256 amount, bytes calldata data) external {
+    function flashLoan(IBorrower borrower, Token token, uint256 amount, bytes calldata data) external {
         uint256 held = token.balanceOf(address(this));
         token.transfer(address(borrower), amount);
         borrower.onFlashLoan(msg.sender, address(token), amount, 0, data);

@@ -109,6 +109,20 @@ pub fn play(chain: &Chain) -> Result<Vec<Sample>> {
         )?,
     );
 
+    let memecoin = deploy(attacker, "Token", &[&(1_000_000 * ETHER), &0])?;
+    let rug = deploy(attacker, "Pool", &[&coin, &memecoin])?;
+    transfer(coin, rug, 5 * ETHER).and(chain.send(
+        attacker,
+        memecoin,
+        0,
+        "transfer(address,uint256)",
+        &[&rug, &(1_000_000 * ETHER)],
+    ))?;
+    chain.send(attacker, rug, 0, "mint(address)", &[&attacker])?;
+    chain.send(alice, router, 20 * ETHER, "buy(address,uint256)", &[&rug, &0])?;
+    chain.send(attacker, rug, 0, "approve(address,uint256)", &[&router, &ALL])?;
+    keep("attacks/rug-pull", chain.send(attacker, router, 0, "leave(address)", &[&rug])?);
+
     let honeypot = deploy(attacker, "Honeypot", &[])?;
     keep("attacks/honeypot", chain.send(alice, honeypot, 2 * ETHER, "multiply()", &[])?);
 

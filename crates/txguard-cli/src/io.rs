@@ -42,6 +42,12 @@ pub(crate) fn progress(size: Option<u64>) -> ProgressBar {
     bar
 }
 
+/// A bar over a number of blocks or transactions.
+#[cfg(feature = "rpc")]
+pub(crate) fn counting(total: u64) -> ProgressBar {
+    progress(Some(total)).with_message(format!("of {total}"))
+}
+
 /// Runs `work` under a spinner.
 #[cfg(feature = "lab")]
 pub(crate) fn while_showing<T>(message: &'static str, work: impl FnOnce() -> T) -> T {

@@ -2,6 +2,8 @@
 
 mod explain;
 mod io;
+#[cfg(feature = "rpc")]
+mod node;
 #[cfg(feature = "lab")]
 mod reconcile;
 #[cfg(feature = "lab")]
@@ -26,6 +28,12 @@ enum Command {
     Scan(scan::Scan),
     /// Show one transaction's findings, asset changes and call tree
     Explain(explain::Explain),
+    /// Save records from a node
+    #[cfg(feature = "rpc")]
+    Fetch(node::Fetch),
+    /// Follow a node's new blocks, and its pending transactions
+    #[cfg(feature = "rpc")]
+    Watch(node::Watch),
     /// Check a bridge's releases on one chain against its requests on the other
     #[cfg(feature = "lab")]
     Reconcile(reconcile::Reconcile),
@@ -67,6 +75,10 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Scan(command) => command.run(),
         Command::Explain(command) => command.run(),
+        #[cfg(feature = "rpc")]
+        Command::Fetch(command) => command.run(),
+        #[cfg(feature = "rpc")]
+        Command::Watch(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Reconcile(command) => command.run(),
         #[cfg(feature = "lab")]

@@ -20,20 +20,31 @@ use crate::{
 };
 
 #[derive(Args)]
+#[cfg_attr(feature = "rpc", command(mut_arg("paths", |paths| paths.required(false).required_unless_present_any(["hashes", "blocks"]).conflicts_with_all(["hashes", "blocks"]))))]
 pub(crate) struct Scan {
     #[command(flatten)]
     sources: Sources,
     #[command(flatten)]
-    detection: Detection,
+    pub(crate) detection: Detection,
     /// Receipts, to be joined to the traces by hash
     #[arg(long, value_name = "PATH")]
     receipts: Vec<PathBuf>,
     /// Print a line of JSON for each transaction
     #[arg(long)]
-    json: bool,
+    pub(crate) json: bool,
     /// Exit with status 1 if any verdict is this or worse
     #[arg(long, value_name = "VERDICT")]
-    fail_on: Option<Verdict>,
+    pub(crate) fail_on: Option<Verdict>,
+    #[cfg(feature = "rpc")]
+    #[command(flatten, next_help_heading = "From a node")]
+    pub(crate) selection: crate::node::Selection,
+    #[cfg(feature = "rpc")]
+    #[command(flatten)]
+    pub(crate) connection: crate::node::Connection,
+    /// Keep the place in the range in this file, and go on from it if it exists
+    #[cfg(feature = "rpc")]
+    #[arg(long, value_name = "FILE", requires = "blocks")]
+    pub(crate) cursor: Option<PathBuf>,
 }
 
 /// What a worker makes of a run of transactions.
@@ -46,6 +57,10 @@ struct Printed {
 
 impl Scan {
     pub(crate) fn run(self) -> Result<Status> {
+        #[cfg(feature = "rpc")]
+        if !self.selection.is_empty() {
+            return crate::node::scan(&self);
+        }
         let (scanner, limits) = self.detection.scanner()?;
         let (receipts, mut unreadable) = read_receipts(&self.receipts, limits);
         let judge = |trace: Result<Trace, Error>| {
@@ -119,7 +134,7 @@ pub(crate) fn summary(counts: Counts) -> String {
 /// Returns the receipts, and whether any was unreadable.
 fn read_receipts(paths: &[PathBuf], limits: Limits) -> (HashMap<B256, Trace>, bool) {
     let (mut receipts, mut unreadable, mut inputs) = (HashMap::new(), false, Inputs::new(paths));
-    inputs.limits = limits;
+    inputs.reader.limits = limits;
     let Ok(()) = inputs.process(Vec::push, |read| {
         for receipt in read {
             match receipt {

@@ -28,7 +28,9 @@ pub(crate) struct Sources {
 impl Sources {
     pub(crate) fn inputs(&self, limits: Limits) -> Inputs {
         let mut inputs = Inputs::new(&self.paths);
-        (inputs.limits, inputs.threads) = (limits, self.threads.unwrap_or(inputs.threads));
+        (inputs.reader.limits, inputs.threads) = (limits, self.threads.unwrap_or(inputs.threads));
+        #[cfg(feature = "evm")]
+        inputs.reader.foreign.replace(txguard::evm::read_replayable);
         inputs
     }
 }

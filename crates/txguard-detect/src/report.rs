@@ -173,7 +173,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Each account's net changes.
     pub assets: Vec<Change>,
-    /// What the input lacks: `calls`, `logs`, `values`, `call-kinds` or `sender`, and whatever a
+    /// What the input lacks: `calls`, `call-data`, `logs`, `values`, `call-kinds` or `sender`, and whatever a
     /// detector names. Without `logs`, token changes are recovered from calls.
     pub missing: Vec<Cow<'static, str>>,
     /// Why the transaction could not be read.

@@ -110,7 +110,7 @@ impl Scanner {
     pub fn scan(&self, trace: &Trace) -> Report {
         let context = Context::with_prices(trace, &self.prices);
         let mut missing = gaps(trace);
-        let mut checked = trace.coverage().calls && !self.detectors.is_empty();
+        let mut checked = trace.coverage().call_data && !self.detectors.is_empty();
         let (mut score, mut findings) = (0.0, Vec::new());
         for detector in &self.detectors {
             let mut assessment = detector.inspect(&context);
@@ -154,6 +154,7 @@ fn gaps(trace: &Trace) -> Vec<std::borrow::Cow<'static, str>> {
     let has = trace.coverage();
     let parts = [
         ("calls", has.calls),
+        ("call-data", has.call_data || !has.calls),
         ("logs", has.logs),
         ("values", has.values || !has.calls),
         ("call-kinds", has.call_kinds || !has.calls),

@@ -1,10 +1,10 @@
-use std::{cmp::Reverse, mem};
+use std::mem;
 
 use alloy_primitives::{Address, B256, U256};
 
 use crate::{
-    CallKind, Coverage, Error, Failure, FrameId, Limit, Limits, Trace, TxInfo, frame::FrameData,
-    log::LogData, trace::Span,
+    CallKind, Error, Failure, FrameId, Limit, Limits, Trace, TxInfo, execution::Recorder,
+    frame::FrameData, log::LogData, trace::Span,
 };
 
 /// Makes a [`Trace`] from calls and logs in the order in which they happened.
@@ -33,11 +33,12 @@ use crate::{
 pub struct TraceBuilder {
     pub(crate) trace: Trace,
     limits: Limits,
-    open: Option<u32>,
+    pub(crate) open: Option<u32>,
     /// Some log gave its place as a count of its frame's calls, and is yet to be put in order.
     unordered: bool,
     /// For each log in a frame, that count.
     positions: Vec<u32>,
+    pub(crate) recorder: Recorder,
 }
 
 /// Sets the fields of a frame that is being built.
@@ -77,6 +78,7 @@ impl TraceBuilder {
             ..Default::default()
         });
         self.open = Some(id);
+        self.recorder.enter(FrameId(id));
         Ok(FrameMut { trace: &mut self.trace, id: FrameId(id) })
     }
 
@@ -92,6 +94,7 @@ impl TraceBuilder {
         let end = self.trace.frames.len() as u32;
         let frame = &mut self.trace.frames[id.index()];
         frame.end = end;
+        self.recorder.exit(id);
         self.open = (id != FrameId::ROOT).then_some(frame.parent);
         Ok(FrameMut { trace: &mut self.trace, id })
     }
@@ -128,22 +131,36 @@ impl TraceBuilder {
         let built = self.check().map(|()| {
             self.normalise();
             // Exact copies leave the builder its capacity, so that the next trace does not regrow it.
-            let Trace { tx, coverage, frames, logs, bytes } = &mut self.trace;
+            let Trace { tx, coverage, frames, logs, bytes, .. } = &mut self.trace;
             let (frames, logs, bytes) = (frames.clone(), logs.clone(), bytes.clone());
-            Trace { tx: mem::take(tx), coverage: *coverage, frames, logs, bytes }
+            Trace {
+                tx: mem::take(tx),
+                coverage: *coverage,
+                frames,
+                logs,
+                bytes,
+                execution: self.recorder.finish(),
+            }
         });
         self.clear();
         built
     }
 
+    /// Fails if the inputs, outputs and logs so far are past [`Limits::record_bytes`]. A source
+    /// that can make much data from little asks as it goes.
+    pub fn check_size(&self) -> Result<(), Error> {
+        self.limits.check(Limit::RecordBytes, self.trace.bytes.len())
+    }
+
     /// Drops a half-built trace.
     pub fn clear(&mut self) {
-        let Trace { tx, coverage, frames, logs, bytes } = &mut self.trace;
+        let Trace { tx, coverage, frames, logs, bytes, .. } = &mut self.trace;
         (*tx, *coverage) = Default::default();
         frames.clear();
         logs.clear();
         bytes.clear();
         self.positions.clear();
+        self.recorder.clear();
         (self.open, self.unordered) = (None, false);
     }
 
@@ -151,10 +168,17 @@ impl TraceBuilder {
         &self.limits
     }
 
+    /// [`log`](Self::log), with the frame's context as the emitter, which a creation learns late.
+    pub(crate) fn log_of_frame(&mut self, topics: &[B256], data: &[u8]) -> Result<(), Error> {
+        let log = self.store_log(Address::ZERO, topics, data);
+        self.push_log(LogData { address: None, ..log })
+    }
+
     pub(crate) fn push_log(&mut self, mut log: LogData) -> Result<(), Error> {
         self.limits.check(Limit::Logs, self.trace.logs.len() + 1)?;
         log.frame = self.open.map(FrameId);
         log.after = log.frame.map_or(0, |_| self.trace.frames.len() as u32);
+        log.block = self.recorder.current();
         self.trace.logs.push(log);
         self.positions.push(u32::MAX);
         self.records_logs();
@@ -188,118 +212,16 @@ impl TraceBuilder {
             |frame: &&FrameData| frame.failure.is_none() && frame.kind != CallKind::SelfDestruct;
         let depth = self.trace.frames.iter().filter(ran).map(|frame| frame.depth).max();
         self.limits.check(Limit::Depth, depth.unwrap_or(0) as usize)?;
-        self.limits.check(Limit::RecordBytes, self.trace.bytes.len())
+        self.check_size()
     }
 
     fn normalise(&mut self) {
-        self.infer_delegate_calls();
+        self.trace.coverage.call_data = !self.trace.frames.is_empty();
+        self.trace.infer_delegate_calls();
         if self.unordered {
-            self.order_logs();
+            self.trace.order_logs(&self.positions);
         }
         self.trace.settle();
-    }
-
-    /// Some exports write every call as `CALL`. One whose own calls come from its caller ran in
-    /// the caller's context, which proves it; in such a trace, a call that only repeats its
-    /// parent's data is a proxy's too.
-    fn infer_delegate_calls(&mut self) {
-        let frames = &self.trace.frames;
-        let proven = |child: &FrameData| {
-            let parent = &frames[child.parent as usize];
-            (child.depth > 1 && child.kind != CallKind::System && parent.kind == CallKind::Call)
-                && (child.from.is_some() && child.from == parent.from && child.from != parent.to)
-        };
-        let told_apart = |f: &FrameData| f.kind == CallKind::StaticCall || f.kind.is_delegate();
-        let flattened = !frames.iter().any(told_apart) && frames.iter().any(proven);
-        self.trace.coverage.call_kinds = !flattened && !frames.is_empty();
-        if !flattened {
-            return;
-        }
-        let forwards = |frame: &FrameData| {
-            let input = self.trace.slice(frame.input);
-            input.len() >= 4 && input == self.trace.slice(frames[frame.parent as usize].input)
-        };
-        let delegates: Vec<_> = (1..frames.len())
-            .filter(|&id| {
-                let frame = &frames[id];
-                let first_child = frames.get(id + 1).filter(|_| frame.end as usize > id + 1);
-                frame.kind == CallKind::Call && first_child.map_or_else(|| forwards(frame), proven)
-            })
-            .collect();
-        for id in delegates {
-            self.trace.frames[id].kind = CallKind::DelegateCall;
-        }
-    }
-
-    /// Turns each log's count of earlier sibling calls into its place in the whole trace.
-    fn order_logs(&mut self) {
-        let Trace { frames, logs, .. } = &mut self.trace;
-        // A frame lists its logs together, so a cursor over its children serves them all.
-        let (mut owner, mut children) = (None, Vec::new());
-        for (log, &position) in logs.iter_mut().zip(&self.positions) {
-            let Some(id) = log.frame else { continue };
-            let end = frames[id.index()].end;
-            if owner.replace(id) != Some(id) {
-                children.clear();
-                let mut child = id.0 + 1;
-                while child < end {
-                    children.push(child);
-                    child = frames[child as usize].end;
-                }
-            }
-            log.after = children.get(position as usize).copied().unwrap_or(end);
-        }
-        // Between two entries, frames only return: the deeper one's logs come first.
-        logs.sort_by_key(|log| (log.after, Reverse(log.frame)));
-    }
-}
-
-impl Trace {
-    /// Derives what follows from the recorded fields. Running it again changes nothing.
-    pub(crate) fn settle(&mut self) {
-        let Self { tx, coverage, frames, logs, .. } = self;
-        if let Some(root) = frames.first_mut() {
-            root.from = root.from.or(tx.sender);
-            if tx.success == Some(false) {
-                root.failure.get_or_insert(Failure::Halted);
-            }
-            (tx.sender, tx.success) = (root.from, Some(root.failure.is_none()));
-        }
-        for id in 0..frames.len() {
-            let parent = &frames[frames[id].parent as usize];
-            let (caller, undone) =
-                if id > 0 { (parent.context(), parent.reverted) } else { (None, false) };
-            let frame = &mut frames[id];
-            frame.reverted = undone || frame.failure.is_some();
-            // Sources disagree on who makes a delegate call, but it is always the parent's context.
-            let is_delegate = frame.kind.is_delegate() && coverage.call_kinds;
-            frame.from = if is_delegate { caller.or(frame.from) } else { frame.from.or(caller) };
-            if matches!(frame.kind, CallKind::DelegateCall | CallKind::StaticCall) {
-                frame.value = U256::ZERO;
-            }
-            if frame.kind.is_create() && frame.failure.is_some() {
-                frame.to = None;
-            }
-        }
-        logs.retain_mut(|log| {
-            let Some(frame) = log.frame.map(|id| &frames[id.index()]) else { return true };
-            // Some tracers name a delegate call's code as the emitter, which it never is.
-            let named =
-                log.address.filter(|&named| !frame.kind.is_delegate() || Some(named) != frame.to);
-            log.address = named.or(frame.context());
-            !frame.reverted
-        });
-        // A failed transaction has no logs, and one that used only the base cost ran no code.
-        let bare =
-            |root: &FrameData| root.gas_used == Some(21_000) && root.input.start == root.input.end;
-        let ran_nothing = matches!(&frames[..], [root] if bare(root));
-        let has_logs = coverage.logs || ran_nothing || tx.success == Some(false);
-        *coverage = Coverage {
-            calls: !frames.is_empty(),
-            logs: has_logs,
-            log_frames: has_logs && logs.iter().all(|log| log.frame.is_some()),
-            ..*coverage
-        };
     }
 }
 
@@ -381,6 +303,10 @@ impl FrameMut<'_> {
     ) -> Result<&mut Self, E> {
         self.data().output = decode(&mut self.trace.bytes)?;
         Ok(self)
+    }
+
+    pub(crate) fn is_create(&self) -> bool {
+        self.trace.frames[self.id.index()].kind.is_create()
     }
 
     fn data(&mut self) -> &mut FrameData {

@@ -84,6 +84,9 @@ pub enum Error {
     /// One transaction was asked for, and the input holds another number.
     #[error("expected one transaction, found {0}")]
     NotOne(usize),
+    /// A reader of another format, such as a replay, failed.
+    #[error(transparent)]
+    Foreign(Box<dyn std::error::Error + Send + Sync>),
     /// The input is past one of the [`Limits`].
     #[error("past the limit of {max} {limit}")]
     Limit {

@@ -3,7 +3,7 @@ use std::fmt;
 use alloy_primitives::{Address, B256};
 use serde::Serialize;
 
-use crate::{Frame, FrameId, Trace, abi, trace::Span};
+use crate::{BlockId, Frame, FrameId, Trace, abi, trace::Span};
 
 /// A log's place among its transaction's logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -24,6 +24,7 @@ pub(crate) struct LogData {
     pub(crate) frame: Option<FrameId>,
     /// How many frames had been entered when it was emitted.
     pub(crate) after: u32,
+    pub(crate) block: Option<BlockId>,
 }
 
 /// An event that was emitted and not reverted: a cheap view into its [`Trace`].
@@ -64,6 +65,11 @@ impl<'t> Log<'t> {
     /// see [`Trace::emitters`].
     pub fn frame(self) -> Option<Frame<'t>> {
         self.trace.frame(self.data.frame?)
+    }
+
+    /// The basic block that emitted it, if the trace has its [`execution`](Trace::execution).
+    pub fn block(self) -> Option<BlockId> {
+        self.data.block
     }
 
     pub(crate) fn content(self) -> (Address, &'t [u8], &'t [u8]) {

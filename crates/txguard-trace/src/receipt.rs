@@ -29,7 +29,14 @@ impl Trace {
         tx.sender = tx.sender.or(other.sender);
         tx.success = other.success.or(tx.success);
         let same = self.logs().map(|log| log.content()).eq(receipt.logs().map(|log| log.content()));
-        if !same && receipt.logs.len() >= self.logs.len() {
+        if !self.coverage.logs && self.logs.len() == receipt.logs.len() {
+            // Struct logs without memory place the logs, and only lack their data.
+            for (index, log) in receipt.logs().enumerate() {
+                let (topics, data) = (self.store(log.topics().0), self.store(log.data().0));
+                self.logs[index] =
+                    LogData { address: Some(log.address()), topics, data, ..self.logs[index] };
+            }
+        } else if !same && receipt.logs.len() >= self.logs.len() {
             self.take_logs(receipt);
         }
         self.coverage.logs |= receipt.coverage.logs;

@@ -2,7 +2,7 @@ use std::{fmt, iter};
 
 use alloy_primitives::{Address, B256, U256};
 
-use crate::{Error, Frame, FrameId, Log, LogId, frame::FrameData, log::LogData};
+use crate::{Error, Execution, Frame, FrameId, Log, LogId, frame::FrameData, log::LogData};
 
 /// A range of [`Trace::bytes`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,6 +55,8 @@ pub struct SystemTransfer {
 pub struct Coverage {
     /// There are frames. A receipt alone has none.
     pub calls: bool,
+    /// They have their addresses and data. Struct logs alone do not.
+    pub call_data: bool,
     /// Static and delegate calls are told from plain ones. False where the source is shown to
     /// write them as `CALL`; delegate calls are then inferred.
     pub call_kinds: bool,
@@ -78,6 +80,7 @@ pub struct Trace {
     pub(crate) logs: Vec<LogData>,
     /// All inputs, outputs, topics and log data, so that a trace costs three allocations.
     pub(crate) bytes: Vec<u8>,
+    pub(crate) execution: Option<Box<Execution>>,
 }
 
 /// One moment of [`Trace::steps`].
@@ -111,6 +114,11 @@ impl Trace {
     /// What the source recorded.
     pub fn coverage(&self) -> Coverage {
         self.coverage
+    }
+
+    /// Its basic blocks and storage accesses, which only a local replay or struct logs record.
+    pub fn execution(&self) -> Option<&Execution> {
+        self.execution.as_deref()
     }
 
     /// The transaction's own frame. A receipt alone has none.
@@ -184,7 +192,7 @@ impl Trace {
 
 impl PartialEq for Trace {
     fn eq(&self, other: &Self) -> bool {
-        (&self.tx, self.coverage) == (&other.tx, other.coverage)
+        (&self.tx, self.coverage, &self.execution) == (&other.tx, other.coverage, &other.execution)
             && self.frames().eq(other.frames())
             && self.logs().eq(other.logs())
     }

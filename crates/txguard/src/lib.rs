@@ -8,6 +8,9 @@ pub use trace::Trace;
 pub use txguard_classify as classify;
 #[doc(inline)]
 pub use txguard_detect as detect;
+#[cfg(feature = "evm")]
+#[doc(inline)]
+pub use txguard_evm as evm;
 #[doc(inline)]
 pub use txguard_explain as explain;
 #[doc(inline)]
@@ -19,5 +22,8 @@ pub use txguard_graph2vec as graph2vec;
 pub use txguard_lab as lab;
 #[doc(inline)]
 pub use txguard_motif as motif;
+#[cfg(feature = "rpc")]
+#[doc(inline)]
+pub use txguard_rpc as rpc;
 #[doc(inline)]
 pub use txguard_trace as trace;

@@ -83,7 +83,9 @@ impl Detector for Bridge {
             destroyed.filter(|address| created.contains(address)).collect();
 
         let mut found = Vec::new();
-        found.extend(sightings.iter().find_map(|sighting| impostor(sighting, &created)));
+        found.extend(
+            sightings.iter().find_map(|sighting| impostor(sighting, &created, &throwaways)),
+        );
         found.extend(backing::check(context, &sightings, &created));
         if !throwaways.is_empty() {
             found.extend(sightings.iter().find_map(|sighting| throwaway(sighting, &throwaways)));
@@ -109,12 +111,24 @@ impl Sighting<'_> {
 }
 
 /// A deposit event that is meant for a relayer who does not check who logged it.
-fn impostor(sighting: &Sighting<'_>, created: &HashSet<Address>) -> Option<(f64, Finding)> {
+fn impostor(
+    sighting: &Sighting<'_>,
+    created: &HashSet<Address>,
+    throwaways: &HashSet<Address>,
+) -> Option<(f64, Finding)> {
     let (Event { kind, emitters, .. }, emitter) = (&sighting.known.event, sighting.log.address());
     if *kind == Kind::Release {
         None
+    } else if throwaways.contains(&emitter) {
+        Some((
+            MALICIOUS,
+            sighting.finding("fake-deposit", "but is made and destroyed in this very transaction"),
+        ))
     } else if created.contains(&emitter) {
-        Some((MALICIOUS, sighting.finding("fake-deposit", "but was made in this very transaction")))
+        Some((
+            SUSPICIOUS,
+            sighting.finding("fake-deposit", "but was made in this very transaction"),
+        ))
     } else {
         let stranger = !emitters.is_empty() && !emitters.contains(&emitter);
         stranger.then(|| {

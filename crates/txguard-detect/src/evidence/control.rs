@@ -79,6 +79,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
                 && scene[position.account].acts
                 && scene[position.account].tally.only_loses()
                 && position.inflow == 0.0
+                && !scene.is_listed_token(position.account)
         };
         let position = best(scene.positions.iter().filter(gives), |position| {
             scene.value(position.asset, position.outflow)

@@ -1,12 +1,12 @@
 //! Bent prices: a pool is pushed, someone relies on it, and it is pushed back.
 
 use foldhash::HashSet;
-use txguard_trace::Purpose;
+use txguard_trace::{Purpose, abi::Words};
 
 use super::{Rank, Sink, best, highest};
 use crate::{
     Finding,
-    scene::{AccountId, Call, Move, Position, Scene},
+    scene::{AccountId, Call, Move, Position, SUPPLY, Scene},
 };
 
 /// The first and last trades with a pool that went both ways.
@@ -139,7 +139,12 @@ fn readings<'s, 't>(scene: &'s Scene<'t>, trips: &[RoundTrip<'_>]) -> Vec<(usize
             let quotes = scene[call.parent].is(Purpose::Price)
                 && scene.is_outsider(scene[call.parent].caller);
             let reader = if quotes { &scene[call.parent] } else { call };
-            let meanwhile = first < call.id
+            let names_account = Words(call.frame.output())
+                .address(0)
+                .and_then(|address| scene.account(address))
+                .is_some_and(|account| account != SUPPLY);
+            let meanwhile = !names_account
+                && first < call.id
                 && call.id < last
                 && reader.caller != pool
                 && !call.is(Purpose::Read);

@@ -1,6 +1,7 @@
 //! A contract hands control to the sender's side, which uses it before it has finished.
 
-use txguard_trace::Purpose;
+use foldhash::HashSet;
+use txguard_trace::{Access, B256, Execution, Purpose, U256};
 
 use super::{Rank, Sink, best};
 use crate::{
@@ -30,6 +31,31 @@ impl Reentry<'_, '_> {
     /// Pools and lenders call back by design, and expect to be used meanwhile.
     fn is_invited(&self) -> bool {
         self.handover.is(Purpose::Callback)
+    }
+
+    /// A slot that the inner call read, and that the outer one wrote only afterwards. That is the
+    /// fault itself, but only a local replay records storage.
+    fn stale_slot(&self, scene: &Scene<'_>) -> Option<U256> {
+        let (outer, inner) = (self.outer.frame, self.inner.frame);
+        let of_victim = |access: &&Access| {
+            scene
+                .trace
+                .frame(access.frame)
+                .is_some_and(|frame| frame.context() == outer.context() && !frame.reverted())
+        };
+        let accesses =
+            || scene.trace.execution().into_iter().flat_map(Execution::storage).filter(of_victim);
+        let read: HashSet<_> = accesses()
+            .filter(|access| !access.write && inner.contains(access.frame))
+            .map(|access| access.slot)
+            .collect();
+        let late = |access: &&Access| {
+            access.write
+                && outer.contains(access.frame)
+                && access.after >= self.handover.frame.subtree().end
+                && !self.handover.frame.contains(access.frame)
+        };
+        accesses().filter(late).map(|access| access.slot).find(|slot| read.contains(slot))
     }
 }
 
@@ -98,7 +124,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     out.sign("actions_in_hooks", hooks().map(|call| call.actions - 1).max().unwrap_or(0));
 
     out.finding(|| {
-        let Some(Reentry { kind, outer, handover, inner }) =
+        let Some(entry @ Reentry { kind, outer, handover, inner }) =
             best(found.iter().filter(|entry| !entry.is_invited()), |entry| {
                 f64::from(entry.kind as u8)
             })
@@ -137,7 +163,13 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             scene.function_name(outer),
             if times > 1 { format!(", {times} times") } else { String::new() },
         );
-        let finding = Finding::new("reentrancy", message)
+        let stale = entry.stale_slot(scene).map(|slot| {
+            format!(
+                "; storage confirms it: slot {:#} is read before the first call writes it",
+                B256::from(slot)
+            )
+        });
+        let finding = Finding::new("reentrancy", message + &stale.unwrap_or_default())
             .frames([outer, handover, inner].map(|call| call.frame.id()));
         Some((
             Rank::Telling,

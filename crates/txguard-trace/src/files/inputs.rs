@@ -1,6 +1,6 @@
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, BufRead, Read},
     num::NonZero,
     path::{Path, PathBuf},
     sync::{
@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::{decode, spider};
-use crate::{Batch, Batches, Error, Limits, Trace};
+use crate::{Batch, Batches, Error, Reader, Trace, read_struct_logs};
 
 /// Files, folders and standard input, read as one stream of transactions on all cores.
 ///
@@ -30,8 +30,8 @@ use crate::{Batch, Batches, Error, Limits, Trace};
 #[derive(Debug)]
 pub struct Inputs {
     paths: Vec<PathBuf>,
-    /// Bounds on each record.
-    pub limits: Limits,
+    /// How records are read.
+    pub reader: Reader,
     /// How many threads parse and process; as many as there are cores by default.
     pub threads: NonZero<usize>,
     bytes_read: Arc<AtomicU64>,
@@ -48,7 +48,7 @@ impl Inputs {
         let threads = thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
         Self {
             paths: paths.into_iter().map(Into::into).collect(),
-            limits: Limits::default(),
+            reader: Reader::default(),
             threads,
             bytes_read: Arc::default(),
         }
@@ -117,31 +117,46 @@ impl Inputs {
         for source in self.paths.iter().flat_map(|path| sources(path)) {
             match source {
                 Err(error) => send(failure(error))?,
-                Ok(folder) if folder.is_dir() => {
-                    send(spider::read(&folder, self.limits).map_or_else(failure, Work::Ready))?
-                }
-                Ok(path) => {
-                    let path = Arc::<Path>::from(path);
-                    let (batches, error) = self.open(&path).map_or_else(
-                        |error| (None, Some(Err(error))),
-                        |batches| (Some(batches), None),
-                    );
-                    for batch in batches.into_iter().flatten().chain(error) {
-                        send(batch.map_or_else(
-                            |error| failure(error.in_file(&*path)),
-                            |batch| Work::Batch(path.clone(), batch),
+                Ok(folder) if folder.is_dir() => send(
+                    spider::read(&folder, self.reader.limits).map_or_else(failure, Work::Ready),
+                )?,
+                Ok(path) => match self.open(&path) {
+                    Err(error) => send(failure(Error::from(error).in_file(path)))?,
+                    // One transaction's can pass a gigabyte, so they are not cut into records.
+                    Ok((text, true)) => {
+                        let traces = read_struct_logs(text, &[], self.reader.limits).into_iter();
+                        send(Work::Ready(
+                            traces
+                                .map(|trace| trace.map_err(|error| error.in_file(&path)))
+                                .collect(),
                         ))?;
                     }
-                }
+                    Ok((text, false)) => {
+                        let path = Arc::<Path>::from(path);
+                        for batch in Batches::new(text, self.reader) {
+                            send(batch.map_or_else(
+                                |error| failure(error.in_file(&*path)),
+                                |batch| Work::Batch(path.clone(), batch),
+                            ))?;
+                        }
+                    }
+                },
             }
         }
         Some(())
     }
 
-    fn open(&self, path: &Path) -> Result<Batches<impl io::BufRead + use<>>, Error> {
+    /// Returns a file's text, and whether it starts with struct logs.
+    fn open(&self, path: &Path) -> io::Result<(impl BufRead + use<>, bool)> {
         let stream: Box<dyn Read + Send> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        Ok(Batches::new(decode(Counted(stream, self.bytes_read.clone()))?, self.limits))
+        let mut text = decode(Counted(stream, self.bytes_read.clone()))?;
+        let start = text.fill_buf()?;
+        let find =
+            |key: &str| memchr::memmem::find(&start[..start.len().min(8192)], key.as_bytes());
+        let is_struct_logs = find("\"structLogs\"")
+            .is_some_and(|at| find("\"type\"").is_none_or(|other| at < other));
+        Ok((text, is_struct_logs))
     }
 }
 

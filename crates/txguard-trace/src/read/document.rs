@@ -3,12 +3,12 @@
 use alloy_primitives::B256;
 
 use super::{
-    block,
+    Foreign, Reader, block,
     call_tracer::{read_logs, read_system_transfers, read_tree},
     json::{Fault, Json, Parsed},
     parity,
 };
-use crate::{Error, Limit, Limits, Trace, TraceBuilder};
+use crate::{Error, Limit, Trace, TraceBuilder};
 
 /// A transaction, or why it could not be read and its hash if known.
 pub(super) type Item = Result<Trace, (Fault, Option<B256>)>;
@@ -71,12 +71,13 @@ pub(super) struct Parser {
     receipt: TraceBuilder,
     pub(super) items: Vec<Item>,
     wrappers: usize,
+    foreign: Option<Foreign>,
 }
 
 impl Parser {
-    pub(super) fn new(limits: Limits) -> Self {
+    pub(super) fn new(Reader { limits, foreign }: Reader) -> Self {
         let [builder, receipt] = [(); 2].map(|()| TraceBuilder::new(limits));
-        Self { builder, receipt, items: Vec::new(), wrappers: 0 }
+        Self { builder, receipt, items: Vec::new(), wrappers: 0, foreign }
     }
 
     /// Reads one value onto `items`. A fault inside it becomes an item too, and reading goes on
@@ -96,10 +97,16 @@ impl Parser {
         ) {
             return Err(fault);
         }
-        let item = Err((fault, self.abandon()));
-        *json = start;
-        json.skip()?;
-        self.push(json, item)
+        let hash = self.abandon();
+        *json = start.clone();
+        let text = json.raw()?;
+        let foreign = self.foreign.filter(|_| matches!(fault.0.1, Error::UnknownFormat));
+        match foreign.and_then(|read| read(text, *self.builder.limits())) {
+            Some(traces) => traces.into_iter().try_for_each(|trace| {
+                self.push(json, trace.map_err(|error| (start.fault(error), hash)))
+            }),
+            None => self.push(json, Err((fault, hash))),
+        }
     }
 
     /// Drops the half-read transaction, and returns its hash.
@@ -268,7 +275,7 @@ fn read_receipt(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
     })
 }
 
-fn node_error(error: serde_json::Value) -> Error {
+pub(super) fn node_error(error: serde_json::Value) -> Error {
     let message = error.get("message").unwrap_or(&error);
     let message = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
     Error::Node { code: error["code"].as_i64(), message: message.chars().take(500).collect() }

@@ -236,9 +236,13 @@ impl<'a> Json<'a> {
 
     /// A value of any kind, for the rare fields that are not hex.
     pub(super) fn value(&mut self) -> Parsed<serde_json::Value> {
-        let start = self.defer()?;
-        let text = &start.rest[..start.rest.len() - self.rest.len()];
-        serde_json::from_slice(text).map_err(|_| start.expected("valid JSON in UTF-8"))
+        let start = self.clone();
+        serde_json::from_slice(self.raw()?).map_err(|_| start.expected("valid JSON in UTF-8"))
+    }
+
+    /// A value's text.
+    pub(super) fn raw(&mut self) -> Parsed<&'a [u8]> {
+        self.defer().map(|start| &start.rest[..start.rest.len() - self.rest.len()])
     }
 
     #[cold]

@@ -6,9 +6,11 @@ mod document;
 mod json;
 mod parity;
 mod split;
+mod struct_logs;
 mod values;
 
 pub use split::{Batch, Batches};
+pub use struct_logs::read_struct_logs;
 
 use self::{
     document::Parser,
@@ -31,26 +33,41 @@ use crate::{Error, Limit, Limits, Trace};
 /// assert!(results[1].as_ref().unwrap_err().to_string().contains("transaction not found"));
 /// ```
 pub fn read(text: &[u8]) -> impl Iterator<Item = Result<Trace, Error>> {
-    read_with(text, Limits::default())
+    Reader::default().read(text)
 }
 
-/// [`read`], with other than the default limits.
-pub fn read_with(text: &[u8], limits: Limits) -> impl Iterator<Item = Result<Trace, Error>> {
-    read_from_line(text, limits, 1)
+/// Reads a JSON value of a format that the readers do not know, or returns `None` if it does not
+/// know it either.
+pub type Foreign = fn(&[u8], Limits) -> Option<Vec<Result<Trace, Error>>>;
+
+/// [`read`], with settings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reader {
+    /// Bounds on the input.
+    pub limits: Limits,
+    /// A reader of further formats.
+    pub foreign: Option<Foreign>,
 }
 
-fn read_from_line(text: &[u8], limits: Limits, line: u64) -> Traces<'_> {
-    let text = text.strip_prefix(BOM).unwrap_or(text);
-    let place = Place { offset: 0, line, line_start: 0 };
-    Traces {
-        text,
-        limits,
-        next: 0,
-        value: 0,
-        line_by_line: 0,
-        first_line: line,
-        place,
-        parser: Parser::new(limits),
+impl Reader {
+    /// Reads every transaction in `text`.
+    pub fn read(self, text: &[u8]) -> impl Iterator<Item = Result<Trace, Error>> {
+        self.read_from_line(text, 1)
+    }
+
+    fn read_from_line(self, text: &[u8], line: u64) -> Traces<'_> {
+        let (place, parser) = (Place { offset: 0, line, line_start: 0 }, Parser::new(self));
+        let text = text.strip_prefix(BOM).unwrap_or(text);
+        Traces {
+            text,
+            limits: self.limits,
+            next: 0,
+            value: 0,
+            line_by_line: 0,
+            first_line: line,
+            place,
+            parser,
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use std::io::BufRead;
 
 use memchr::memchr;
 
-use super::{json::Json, read_from_line};
-use crate::{Error, Limit, Limits, Trace};
+use super::{Reader, json::Json};
+use crate::{Error, Limit, Trace};
 
 /// Whether no JSON value could go on across a line break, given the last byte before it and the
 /// first after it that are not white space.
@@ -47,25 +47,25 @@ pub(super) fn next_value(text: &[u8]) -> (usize, bool) {
 pub struct Batch {
     text: Vec<u8>,
     first_line: u64,
-    limits: Limits,
+    settings: Reader,
 }
 
 impl Batch {
     /// Its transactions, as [`read`](crate::read) gives them. Errors count lines from the start
     /// of the stream.
     pub fn traces(&self) -> impl Iterator<Item = Result<Trace, Error>> {
-        read_from_line(&self.text, self.limits, self.first_line)
+        self.settings.read_from_line(&self.text, self.first_line)
     }
 }
 
 /// Cuts a stream into [`Batch`]es, holding little more than one record at a time.
 ///
 /// ```
-/// use txguard_trace::{Batches, Limits};
+/// use txguard_trace::{Batches, Reader};
 ///
 /// let file = "{\"type\": \"CALL\"}\n{\"type\": \"CREATE\"}\n".as_bytes();
 /// let mut count = 0;
-/// for batch in Batches::new(file, Limits::default()) {
+/// for batch in Batches::new(file, Reader::default()) {
 ///     count += batch?.traces().filter(Result::is_ok).count();
 /// }
 /// assert_eq!(count, 2);
@@ -74,7 +74,7 @@ impl Batch {
 #[derive(Debug)]
 pub struct Batches<R> {
     reader: Option<R>,
-    limits: Limits,
+    settings: Reader,
     /// Whole values, then the one being read.
     text: Vec<u8>,
     /// Where that one starts in `text`.
@@ -95,11 +95,11 @@ const BATCH_BYTES: usize = 256 << 10;
 
 impl<R: BufRead> Batches<R> {
     /// Reads UTF-8 text from `reader`.
-    pub fn new(reader: R, limits: Limits) -> Self {
+    pub fn new(reader: R, settings: Reader) -> Self {
         let text = Vec::new();
         Self {
             reader: Some(reader),
-            limits,
+            settings,
             text,
             open: 0,
             lines: [1; 3],
@@ -139,11 +139,13 @@ impl<R: BufRead> Batches<R> {
             // Keep one byte, to tell where lines start.
             *dropped += self.text.drain(..self.text.len() - 1).len();
             // A compression bomb has no end worth waiting for.
-            if *dropped / 4 > self.limits.record_bytes.max(64 << 20) {
+            if *dropped / 4 > self.settings.limits.record_bytes.max(64 << 20) {
                 let message = "the record that is too large does not end, so the rest was not read";
                 return Err(std::io::Error::other(message).into());
             }
-        } else if let Err(cause) = self.limits.check(Limit::RecordBytes, size.saturating_sub(2)) {
+        } else if let Err(cause) =
+            self.settings.limits.check(Limit::RecordBytes, size.saturating_sub(2))
+        {
             self.text.drain(self.open..self.text.len() - 1);
             self.dropped = Some(0);
             self.error = Some(self.locate(cause));
@@ -166,7 +168,7 @@ impl<R: BufRead> Batches<R> {
         self.text.truncate(std::mem::take(&mut self.open));
         let first_line = self.lines[0];
         self.lines[0] = self.lines[1];
-        Batch { text: std::mem::replace(&mut self.text, open), first_line, limits: self.limits }
+        Batch { text: std::mem::replace(&mut self.text, open), first_line, settings: self.settings }
     }
 
     fn locate(&self, cause: Error) -> Error {

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read};
 
 use serde_json::json;
-use txguard_trace::{B256, Batches, Error, Limit, Limits, Trace};
+use txguard_trace::{B256, Batches, Error, Limit, Limits, Reader, Trace};
 
 use crate::read_all;
 
@@ -20,7 +20,9 @@ fn streamed(reader: impl Read, limits: Limits) -> Vec<String> {
     let traces = |batch: Result<txguard_trace::Batch, _>| {
         batch.map_or_else(|error| vec![Err(error)], |batch| batch.traces().collect())
     };
-    messages(Batches::new(BufReader::new(reader), limits).flat_map(traces))
+    messages(
+        Batches::new(BufReader::new(reader), Reader { limits, foreign: None }).flat_map(traces),
+    )
 }
 
 fn nested(depth: usize) -> String {
@@ -113,7 +115,7 @@ fn a_record_past_the_size_limit_is_skipped_in_a_stream() {
                 &after,
             ];
             assert_eq!(streamed(text.as_bytes(), limits), expected);
-            assert_eq!(messages(txguard_trace::read_with(text.as_bytes(), limits)), expected);
+            assert_eq!(messages(Reader { limits, foreign: None }.read(text.as_bytes())), expected);
         }
     }
 }

@@ -28,9 +28,7 @@ fn counts_match_the_index() {
     for row in csv::Reader::from_path(data("node-replies/index.csv")).unwrap().deserialize() {
         let row: HashMap<String, String> = row.unwrap();
         let (file, pointer) = (&row["file"], &row["payload_pointer"]);
-        if ["prestate", "prestate-diff", "simulate-v1", "struct-logs"]
-            .contains(&row["format"].as_str())
-        {
+        if ["prestate", "prestate-diff", "simulate-v1"].contains(&row["format"].as_str()) {
             continue;
         }
         let text = fs::read_to_string(data("node-replies").join(file)).unwrap();
@@ -50,16 +48,28 @@ fn counts_match_the_index() {
             );
             continue;
         }
-        let traces = read(whole.pointer(pointer).unwrap().to_string().as_bytes(), file);
-        let sum = |count: fn(&Trace) -> usize| traces.iter().map(count).sum::<usize>().to_string();
-        let counts = [sum(|_| 1), sum(|t| t.frames().len()), sum(|t| t.logs().len())];
+        let text = whole.pointer(pointer).unwrap().to_string();
+        let traces = match row["format"].as_str() {
+            "struct-logs" => {
+                txguard_trace::read_struct_logs(text.as_bytes(), &[], Default::default())
+                    .into_iter()
+                    .map(Result::unwrap)
+                    .collect()
+            }
+            _ => read(text.as_bytes(), file),
+        };
+        // The index counts a LOG step that ran out of gas.
+        let unemitted = usize::from(file.ends_with("debug_traceTransaction_120.json"));
+        let sum = |count: fn(&Trace) -> usize| traces.iter().map(count).sum::<usize>();
+        let counts = [sum(|_| 1), sum(|t| t.frames().len()), sum(|t| t.logs().len()) + unemitted]
+            .map(|count| count.to_string());
         assert_eq!(
             counts,
             ["transactions", "call_frames", "logs"].map(|column| row[column].clone()),
             "{file}"
         );
     }
-    assert_eq!(checked, 76);
+    assert_eq!(checked, 87);
 }
 
 #[test]

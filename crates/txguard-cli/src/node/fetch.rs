@@ -1,0 +1,108 @@
+//! `txguard fetch`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use futures_util::{StreamExt, stream};
+use txguard::{rpc::Node, trace::B256};
+
+use super::{Connection, Selection};
+use crate::{
+    Status,
+    io::{complain, counting, write_whole},
+};
+
+#[derive(Args)]
+pub(crate) struct Fetch {
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    selection: Selection,
+    /// Write a file for each block or transaction here instead of printing. Those that are
+    /// there are not fetched again, so a second run resumes the first
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+enum Item {
+    Block(u64),
+    Transaction(B256),
+}
+
+impl Fetch {
+    pub(crate) fn run(self) -> Result<Status> {
+        ensure!(!self.selection.is_empty(), "say what to fetch, with --tx or --blocks");
+        if let Some(folder) = &self.out {
+            std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+        }
+        self.connection.run(Default::default(), async |node| {
+            let (blocks, hashes) =
+                (self.selection.mined_blocks(&node).await?, &self.selection.hashes);
+            let bar = counting(
+                blocks
+                    .as_ref()
+                    .map_or(hashes.len() as u64, |blocks| blocks.end() - blocks.start() + 1),
+            );
+            let items = blocks
+                .into_iter()
+                .flatten()
+                .map(Item::Block)
+                .chain(hashes.iter().copied().map(Item::Transaction));
+            let path = |item| {
+                let name = match item {
+                    // Padded, so that the folder is scanned in order.
+                    Item::Block(number) => format!("{}-{number:010}.jsonl", node.chain_id()),
+                    Item::Transaction(hash) => format!("{}-{hash}.jsonl", node.chain_id()),
+                };
+                self.out.as_ref().map(|folder| folder.join(name))
+            };
+            let to_fetch = items
+                .inspect(|_| bar.inc(1))
+                .filter(|&item| path(item).is_none_or(|path| !path.exists()));
+            let mut fetched = stream::iter(to_fetch)
+                .map(async |item| (item, records(&node, item).await))
+                .buffered(self.connection.concurrency.max(1));
+            let mut status = Status::Done;
+            while let Some((item, records)) = fetched.next().await {
+                let (records, errors) = records?;
+                for error in &errors {
+                    bar.suspend(|| complain(error));
+                    status = Status::Unreadable;
+                }
+                match path(item) {
+                    // A file that exists is whole, so one with gaps gets another name.
+                    Some(path) if !errors.is_empty() => {
+                        write_whole(&path.with_extension("partial"), records)?
+                    }
+                    Some(path) => write_whole(&path, records)?,
+                    None => bar.suspend(|| io::stdout().write_all(&records))?,
+                }
+            }
+            bar.finish_and_clear();
+            Ok(status)
+        })
+    }
+}
+
+/// An item's records, and the errors of its transactions that have none.
+async fn records(node: &Node, item: Item) -> Result<(Vec<u8>, Vec<String>)> {
+    let traces = match item {
+        Item::Block(number) => {
+            node.block(number).await.with_context(|| format!("block {number}"))?.traces
+        }
+        Item::Transaction(hash) => vec![(hash, node.transaction(hash).await)],
+    };
+    let (mut records, mut errors) = (Vec::new(), Vec::new());
+    for (hash, trace) in traces {
+        match trace {
+            Ok(trace) => trace.write_record(&mut records)?,
+            Err(error) => errors.push(format!("{hash}: {error}")),
+        }
+    }
+    Ok((records, errors))
+}

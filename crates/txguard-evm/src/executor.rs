@@ -1,0 +1,187 @@
+use std::cell::RefCell;
+
+use alloy_primitives::{Address, Bloom, address};
+use revm::{
+    Context, InspectCommitEvm, MainBuilder, MainContext, SystemCallCommitEvm, database::CacheDB,
+    primitives::hardfork::SpecId,
+};
+use txguard_trace::{Limits, Trace};
+
+use crate::{Error, Header, Rules, State, Tracer, Transaction, state::Probe};
+
+/// EIP-4788's and EIP-2935's contracts, which each block calls before its transactions.
+const BEACON_ROOTS: Address = address!("000f3df6d732807ef1319fb7b8bb8522d0beac02");
+const HISTORY: Address = address!("0000f90827f1c53a10cb7a02335b175320002935");
+
+/// Gas bounds time and memory. This is several times any real block's, so that a header cannot
+/// ask for an endless run.
+const MOST_GAS: u64 = 2_000_000_000;
+
+/// Executes transactions in one block.
+#[derive(Clone, Debug)]
+pub struct Executor {
+    /// The block.
+    pub header: Header,
+    /// Its rules.
+    pub rules: Rules,
+    /// Whether to record basic blocks and storage.
+    pub detail: bool,
+    /// Bounds on each trace.
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// From the start of the block.
+    Block,
+    /// From the middle of it.
+    Mined,
+    Unsigned,
+}
+
+impl Executor {
+    /// An executor with the [rules](Rules::of) of this chain and header.
+    pub fn new(chain_id: u64, header: Header) -> Self {
+        Self {
+            rules: Rules::of(chain_id, &header),
+            header,
+            detail: false,
+            limits: Limits::default(),
+        }
+    }
+
+    /// Replays a whole block from the state before it, and checks the result against the gas and
+    /// the bloom in its header.
+    pub fn replay_block(
+        &self,
+        state: &dyn State,
+        transactions: &[Transaction],
+    ) -> Result<Vec<Trace>, Error> {
+        let traces = self.replay_from_start(state, transactions)?;
+        let gas: u64 = traces.iter().filter_map(|trace| trace.root()?.gas_used()).sum();
+        if self.header.gas_used.is_some_and(|expected| expected != gas) {
+            return Err(Error::Diverged("gas"));
+        }
+        // Few addresses and topics fill a block's logs, and each costs a hash.
+        let parts = traces.iter().flat_map(Trace::logs).flat_map(|log| {
+            let topics = log.topics().iter().map(|topic| (*topic, 0));
+            topics.chain([(log.address().into_word().0, 12)])
+        });
+        let mut bloom = Bloom::ZERO;
+        parts
+            .collect::<foldhash::HashSet<_>>()
+            .iter()
+            .for_each(|(word, start)| bloom.m3_2048(&word[*start..]));
+        if self.header.logs_bloom.is_some_and(|expected| expected != bloom) {
+            return Err(Error::Diverged("logs bloom"));
+        }
+        Ok(traces)
+    }
+
+    /// Replays a block's first transactions from the state before the block.
+    pub fn replay_from_start(
+        &self,
+        state: &dyn State,
+        transactions: &[Transaction],
+    ) -> Result<Vec<Trace>, Error> {
+        self.run(state, transactions, Mode::Block)
+    }
+
+    /// Replays mined transactions from the state just before the first of them.
+    pub fn replay(
+        &self,
+        state: &dyn State,
+        transactions: &[Transaction],
+    ) -> Result<Vec<Trace>, Error> {
+        self.run(state, transactions, Mode::Mined)
+    }
+
+    /// Runs transactions that are not mined, each on the state that the last left. Nonces are not
+    /// checked, a contract may send, and a gas price under the base fee is allowed.
+    pub fn simulate(
+        &self,
+        state: &dyn State,
+        transactions: &[Transaction],
+    ) -> Result<Vec<Trace>, Error> {
+        self.run(state, transactions, Mode::Unsigned)
+    }
+
+    fn run(
+        &self,
+        state: &dyn State,
+        transactions: &[Transaction],
+        mode: Mode,
+    ) -> Result<Vec<Trace>, Error> {
+        let (mut config, block) = self.rules.to_env(&self.header);
+        if mode == Mode::Unsigned {
+            (config.disable_nonce_check, config.disable_eip3607, config.disable_base_fee) =
+                (true, true, true);
+            config.disable_block_gas_limit = true;
+        }
+        // The chain has accepted these, whatever its caps.
+        if mode != Mode::Unsigned || self.rules.chain_id != 1 {
+            config.tx_gas_limit_cap = Some(u64::MAX);
+        }
+        let default_gas = if self.rules.fork >= SpecId::OSAKA {
+            block.gas_limit.min(1 << 24)
+        } else {
+            block.gas_limit
+        };
+        let needs = RefCell::default();
+        let context = Context::mainnet()
+            .with_cfg(config)
+            .with_block(block)
+            .with_db(CacheDB::new(Probe { state, needs: &needs, fork: self.rules.fork }));
+        let mut evm = context.build_mainnet_with_inspector(Tracer::new(self.detail, self.limits));
+
+        let system_calls = [
+            (SpecId::CANCUN, BEACON_ROOTS, self.header.parent_beacon_block_root),
+            (SpecId::PRAGUE, HISTORY, self.header.parent_hash),
+        ];
+        for (fork, contract, word) in system_calls {
+            if let Some(word) = word.filter(|_| mode == Mode::Block && self.rules.fork >= fork) {
+                evm.system_call_commit(contract, word.into())
+                    .map_err(|cause| Error::Invalid { index: 0, cause: cause.into() })?;
+            }
+        }
+
+        let mut gas_left = MOST_GAS;
+        let mut traces = Vec::with_capacity(transactions.len());
+        for (index, transaction) in transactions.iter().enumerate() {
+            let mut env = transaction.to_env(default_gas);
+            env.gas_limit = env.gas_limit.min(gas_left);
+            let (gas_limit, result) = (env.gas_limit, evm.inspect_tx_commit(env));
+            let gas_used = result.as_ref().map_or(0, |result| result.tx_gas_used());
+            gas_left -= gas_used.min(gas_left);
+            let trace = evm
+                .inspector
+                .finish(gas_limit, gas_used)
+                .map(|trace| self.describe(trace, transaction, mode));
+            traces.push(
+                result
+                    .map_err(|cause| Error::Invalid { index, cause: cause.into() })
+                    .and_then(|_| Ok(trace?)),
+            );
+        }
+        drop(evm);
+        // On made-up state, an invalid transaction proves nothing.
+        let needs = needs.into_inner();
+        if needs.is_empty() {
+            traces.into_iter().collect()
+        } else {
+            Err(Error::Missing(needs.into_iter().collect()))
+        }
+    }
+
+    fn describe(&self, mut trace: Trace, transaction: &Transaction, mode: Mode) -> Trace {
+        let tx = trace.tx_mut();
+        (tx.chain_id, tx.hash) = (Some(self.rules.chain_id), transaction.hash);
+        tx.nonce = transaction.nonce.and_then(|nonce| nonce.try_into().ok());
+        if mode != Mode::Unsigned {
+            (tx.block_number, tx.timestamp) =
+                (Some(self.header.number.to()), Some(self.header.timestamp.to()));
+            tx.index = transaction.transaction_index.map(|index| index.to());
+        }
+        trace
+    }
+}
