@@ -4,6 +4,8 @@ pragma solidity ^0.8.24;
 // Sound contracts for the simulated samples. They leave out whatever the samples do not need.
 
 contract Token {
+    string public symbol = "SIM";
+    uint8 public decimals = 18;
     uint256 public totalSupply;
     /// Thousandths of each transfer that are burnt.
     uint256 public immutable FEE;
@@ -33,7 +35,7 @@ contract Token {
         return _move(from, to, amount);
     }
 
-    function _move(address from, address to, uint256 amount) private returns (bool) {
+    function _move(address from, address to, uint256 amount) internal virtual returns (bool) {
         uint256 fee = amount * FEE / 1000;
         if (fee > 0) _burn(from, fee);
         balanceOf[from] -= amount - fee;
@@ -173,5 +175,14 @@ contract Payroll {
         for (uint160 index = 0; index < count; ++index) {
             token.transferFrom(msg.sender, address(bytes20(keccak256(abi.encode(first + index)))), each);
         }
+    }
+}
+
+/// Just enough of an NFT to be approved.
+contract Collection {
+    event ApprovalForAll(address indexed owner, address indexed operator, bool approved);
+
+    function setApprovalForAll(address operator, bool approved) external {
+        emit ApprovalForAll(msg.sender, operator, approved);
     }
 }

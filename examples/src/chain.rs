@@ -147,6 +147,24 @@ impl Chain {
         Ok((serde_json::from_value(self.receipt(hash)?["contractAddress"].take())?, hash))
     }
 
+    /// Deploys a maker's own build, from its artifact under `node_modules`.
+    pub fn deploy_build(
+        &self,
+        from: Address,
+        artifact: &str,
+        arguments: &[&dyn Word],
+    ) -> Result<Address> {
+        let artifact: Value = serde_json::from_str(&fs::read_to_string(tool(artifact)?)?)?;
+        let hash = self.transact(
+            from,
+            None,
+            0,
+            &hex::decode(artifact["bytecode"].as_str().context("no bytecode")?)?,
+            arguments,
+        )?;
+        Ok(serde_json::from_value(self.receipt(hash)?["contractAddress"].take())?)
+    }
+
     /// Waits for a transaction's receipt.
     pub fn receipt(&self, hash: B256) -> Result<Value> {
         for _ in 0..2000 {

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
+use txguard::trace::files;
 
 /// Writes a line to standard error. Unlike `eprintln!`, it survives a closed one.
 pub(crate) fn say(message: impl Display) {
@@ -63,8 +64,10 @@ pub(crate) const SHORT: Duration = Duration::from_millis(250);
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let mut text = String::new();
-    let read =
-        txguard::trace::files::open(path).and_then(|mut file| file.read_to_string(&mut text));
+    let read = match path == "-" {
+        true => files::decode(io::stdin()).and_then(|mut input| input.read_to_string(&mut text)),
+        false => files::open(path).and_then(|mut file| file.read_to_string(&mut text)),
+    };
     read.with_context(|| path.display().to_string()).map(|_| text)
 }
 

@@ -34,6 +34,9 @@ enum Command {
     /// Follow a node's new blocks, and its pending transactions
     #[cfg(feature = "rpc")]
     Watch(node::Watch),
+    /// Check a wallet's signing request
+    #[cfg(feature = "rpc")]
+    Check(node::CheckRequest),
     /// Check a bridge's releases on one chain against its requests on the other
     #[cfg(feature = "lab")]
     Reconcile(reconcile::Reconcile),
@@ -79,6 +82,8 @@ fn main() -> ExitCode {
         Command::Fetch(command) => command.run(),
         #[cfg(feature = "rpc")]
         Command::Watch(command) => command.run(),
+        #[cfg(feature = "rpc")]
+        Command::Check(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Reconcile(command) => command.run(),
         #[cfg(feature = "lab")]

@@ -37,7 +37,7 @@ impl Sources {
 
 #[derive(Args)]
 pub(crate) struct Detection {
-    /// Run only these detectors [default: exploit,bridge]
+    /// Run only these detectors [default: exploit,bridge,poisoning]
     #[arg(long = "detector", value_name = "NAME", value_delimiter = ',')]
     detectors: Vec<String>,
     /// A model from `txguard train`, for the exploit detector

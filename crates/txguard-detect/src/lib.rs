@@ -6,6 +6,7 @@ mod evidence;
 mod exploit;
 pub mod features;
 mod model;
+pub mod poisoning;
 mod prices;
 mod report;
 mod scanner;

@@ -6,6 +6,7 @@ use txguard_trace::{Address, Limits, Trace};
 use crate::{
     Context, Detector, Error, Exploit, Model, Price, Prices, Report, Thresholds, Verdict,
     bridge::{Bridge, Event},
+    poisoning::Poisoning,
 };
 
 /// A scanner's settings. Read them from TOML, or any other format, with serde.
@@ -31,7 +32,7 @@ pub struct Config {
 
 impl Config {
     /// The names of the built-in detectors.
-    pub const DETECTORS: [&str; 2] = ["exploit", "bridge"];
+    pub const DETECTORS: [&str; 3] = ["exploit", "bridge", "poisoning"];
 }
 
 impl Default for Config {
@@ -61,7 +62,7 @@ pub struct Scanner {
 impl Default for Scanner {
     /// All the built-in detectors, with the shipped model.
     fn default() -> Self {
-        Self::empty().with(Exploit::default()).with(Bridge::default())
+        Self::empty().with(Exploit::default()).with(Bridge::default()).with(Poisoning)
     }
 }
 
@@ -89,6 +90,7 @@ impl Scanner {
                 ("exploit", Some(model)) => scanner.with(Exploit::new(model.clone(), [])?),
                 ("exploit", None) => scanner.with(Exploit::default()),
                 ("bridge", _) => scanner.with(Bridge::with_events(&config.bridge_events)?),
+                ("poisoning", _) => scanner.with(Poisoning),
                 _ => return Err(Error::UnknownDetector(name)),
             };
         }

@@ -1,13 +1,15 @@
 use std::cell::RefCell;
 
-use alloy_primitives::{Address, Bloom, address};
+use alloy_primitives::{Address, Bloom, U256, address};
 use revm::{
-    Context, InspectCommitEvm, MainBuilder, MainContext, SystemCallCommitEvm, database::CacheDB,
+    Context, InspectCommitEvm, MainBuilder, MainContext, SystemCallCommitEvm,
+    context::TxEnv,
+    database::{Cache, CacheDB},
     primitives::hardfork::SpecId,
 };
 use txguard_trace::{Limits, Trace};
 
-use crate::{Error, Header, Rules, State, Tracer, Transaction, state::Probe};
+use crate::{Error, Header, Overlay, Rules, State, Tracer, Transaction, state::Probe};
 
 /// EIP-4788's and EIP-2935's contracts, which each block calls before its transactions.
 const BEACON_ROOTS: Address = address!("000f3df6d732807ef1319fb7b8bb8522d0beac02");
@@ -84,7 +86,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Block)
+        self.run(state, transactions, Mode::Block).map(|(traces, _)| traces)
     }
 
     /// Replays mined transactions from the state just before the first of them.
@@ -93,7 +95,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Mined)
+        self.run(state, transactions, Mode::Mined).map(|(traces, _)| traces)
     }
 
     /// Runs transactions that are not mined, each on the state that the last left. Nonces are not
@@ -103,7 +105,18 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Unsigned)
+        self.run(state, transactions, Mode::Unsigned).map(|(traces, _)| traces)
+    }
+
+    /// [`simulate`](Self::simulate), keeping the changes. After an error there are none.
+    pub fn simulate_on(
+        &self,
+        state: &mut Overlay<'_>,
+        transactions: &[Transaction],
+    ) -> Result<Vec<Trace>, Error> {
+        let (traces, changes) = self.run(state, transactions, Mode::Unsigned)?;
+        state.commit(changes);
+        Ok(traces)
     }
 
     fn run(
@@ -111,7 +124,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
         mode: Mode,
-    ) -> Result<Vec<Trace>, Error> {
+    ) -> Result<(Vec<Trace>, Cache), Error> {
         let (mut config, block) = self.rules.to_env(&self.header);
         if mode == Mode::Unsigned {
             (config.disable_nonce_check, config.disable_eip3607, config.disable_base_fee) =
@@ -149,6 +162,13 @@ impl Executor {
         let mut traces = Vec::with_capacity(transactions.len());
         for (index, transaction) in transactions.iter().enumerate() {
             let mut env = transaction.to_env(default_gas);
+            // Without a limit, a wallet will estimate one that the sender can afford.
+            if transaction.gas.is_none() {
+                (env.gas_price, env.gas_priority_fee) = (
+                    if affordable(state, &env) { env.gas_price } else { 0 },
+                    env.gas_priority_fee.map(|_| 0),
+                );
+            }
             env.gas_limit = env.gas_limit.min(gas_left);
             let (gas_limit, result) = (env.gas_limit, evm.inspect_tx_commit(env));
             let gas_used = result.as_ref().map_or(0, |result| result.tx_gas_used());
@@ -163,11 +183,12 @@ impl Executor {
                     .and_then(|_| Ok(trace?)),
             );
         }
+        let changes = std::mem::take(&mut evm.ctx.journaled_state.database.cache);
         drop(evm);
         // On made-up state, an invalid transaction proves nothing.
         let needs = needs.into_inner();
         if needs.is_empty() {
-            traces.into_iter().collect()
+            Ok((traces.into_iter().collect::<Result<_, _>>()?, changes))
         } else {
             Err(Error::Missing(needs.into_iter().collect()))
         }
@@ -184,4 +205,12 @@ impl Executor {
         }
         trace
     }
+}
+
+fn affordable(state: &dyn State, env: &TxEnv) -> bool {
+    let balance = state
+        .account(env.caller)
+        .and_then(|account| account.0)
+        .map_or(U256::ZERO, |info| info.balance);
+    balance.saturating_sub(env.value) >= U256::from(env.gas_price) * U256::from(env.gas_limit)
 }

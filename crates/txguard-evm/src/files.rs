@@ -4,7 +4,7 @@ use revm::primitives::hardfork::SpecId;
 use serde::Deserialize;
 use txguard_trace::{Limits, Trace};
 
-use crate::{Block, Error, Executor, Gaps, Prestate, Transaction};
+use crate::{Block, Error, Executor, Gaps, Header, Need, Prestate, Transaction};
 
 /// A block or one transaction, with the state that it needs.
 ///
@@ -39,13 +39,7 @@ impl Replayable {
             limits,
             ..Executor::new(self.chain_id.to(), self.block.header.clone())
         };
-        self.block_hashes
-            .iter()
-            .for_each(|(number, &hash)| self.prestate.insert_block_hash(number.to(), hash));
-        if let Some(parent) = executor.header.parent_hash {
-            self.prestate
-                .insert_block_hash(executor.header.number.to::<u64>().saturating_sub(1), parent);
-        }
+        self.add_block_hashes();
         let Some(transaction) = &self.transaction else {
             self.prestate.gaps = Gaps::NoAccounts;
             return executor.replay_block(&self.prestate, &self.block.transactions);
@@ -57,11 +51,27 @@ impl Replayable {
         self.prestate.gaps = Gaps::Empty;
         self.prestate.fund(transaction.from, transaction.value);
         let free = Transaction { gas_price: None, max_fee_per_gas: None, ..transaction.clone() };
-        let mut traces = executor.simulate(&self.prestate, &[free])?;
+        let calls = [free];
+        if let Err(Error::Missing(needs)) = executor.simulate(&self.prestate, &calls) {
+            for need in needs {
+                if let Need::BlockHash(number) = need {
+                    self.prestate.insert_block_hash(number, B256::ZERO);
+                }
+            }
+        }
+        let mut traces = executor.simulate(&self.prestate, &calls)?;
         for tx in traces.iter_mut().map(Trace::tx_mut) {
             (tx.id, tx.block_number) = (self.id.clone(), Some(executor.header.number.to()));
         }
         Ok(traces)
+    }
+
+    fn add_block_hashes(&mut self) {
+        let Header { number, parent_hash, .. } = self.block.header;
+        let parent = parent_hash.map(|hash| (number.saturating_sub(U64::ONE), hash));
+        for (number, hash) in self.block_hashes.drain().chain(parent) {
+            self.prestate.insert_block_hash(number.to(), hash);
+        }
     }
 }
 
@@ -70,6 +80,45 @@ fn fork(name: &str) -> Result<SpecId, Error> {
     forks
         .find(|fork| fork.to_string().eq_ignore_ascii_case(name))
         .ok_or_else(|| Error::Fork(name.into()))
+}
+
+/// A chain at one moment, from `{chainId, block, prestate}`: the block to simulate in, and the
+/// state before it. With `"complete": true`, what `prestate` lacks is zero; otherwise it is unknown.
+#[derive(Debug, Deserialize)]
+#[serde(from = "SnapshotFile")]
+#[allow(missing_docs)]
+pub struct Snapshot {
+    pub chain_id: u64,
+    pub header: Header,
+    pub state: Prestate,
+}
+
+#[derive(Deserialize)]
+struct SnapshotFile {
+    #[serde(flatten)]
+    file: Replayable,
+    #[serde(default)]
+    complete: bool,
+}
+
+impl From<SnapshotFile> for Snapshot {
+    fn from(SnapshotFile { mut file, complete }: SnapshotFile) -> Self {
+        file.add_block_hashes();
+        let Replayable { chain_id, block, prestate: mut state, .. } = file;
+        state.gaps = if complete { Gaps::Empty } else { Gaps::Unknown };
+        // The accounts that the block's own transactions read, and that are not listed, did not exist.
+        let executor = Executor::new(chain_id.to(), block.header);
+        if let (false, Err(Error::Missing(needs))) =
+            (block.transactions.is_empty(), executor.replay_from_start(&state, &block.transactions))
+        {
+            for need in needs {
+                if let Need::Account(address) = need {
+                    state.insert_account(address, Default::default());
+                }
+            }
+        }
+        Self { chain_id: chain_id.to(), header: executor.header, state }
+    }
 }
 
 /// Runs a [`Replayable`], for use as the readers' [`Foreign`](txguard_trace::Foreign) format.

@@ -4,7 +4,9 @@
 mod arena;
 mod block;
 mod executor;
+mod fetching;
 mod files;
+mod overlay;
 mod rules;
 mod state;
 mod tracer;
@@ -16,7 +18,8 @@ pub use crate::arena::from_arena;
 pub use crate::{
     block::{Block, Header, Transaction},
     executor::Executor,
-    files::{Replayable, read_replayable},
+    files::{Replayable, Snapshot, read_replayable},
+    overlay::Overlay,
     rules::Rules,
     state::{Account, Gaps, Need, Prestate, State},
     tracer::Tracer,

@@ -43,7 +43,7 @@ impl fmt::Display for Need {
 
 /// An account's balance, nonce and code. It is cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub struct Account(Option<AccountInfo>);
+pub struct Account(pub(crate) Option<AccountInfo>);
 
 impl Account {
     /// Analyses and hashes the code, once.
@@ -52,6 +52,35 @@ impl Account {
         let code =
             Bytecode::new_raw_checked(code.clone()).unwrap_or_else(|_| Bytecode::new_legacy(code));
         Self(Some(AccountInfo::new(balance, nonce, code.hash_slow(), code)))
+    }
+
+    /// Its code.
+    pub fn code(&self) -> Bytes {
+        self.0
+            .iter()
+            .find_map(|info| info.code.as_ref())
+            .map(Bytecode::original_bytes)
+            .unwrap_or_default()
+    }
+
+    /// Whether it has code of its own, and not only an EIP-7702 delegation.
+    pub fn is_contract(&self) -> bool {
+        self.0
+            .iter()
+            .find_map(|info| info.code.as_ref())
+            .is_some_and(|code| !code.is_empty() && !code.is_eip7702())
+    }
+
+    /// The account with other code.
+    pub fn with_code(self, code: Bytes) -> Self {
+        let AccountInfo { balance, nonce, .. } = self.0.unwrap_or_default();
+        Self::new(balance, nonce, code)
+    }
+
+    /// The account with this much more.
+    pub fn funded(self, wei: U256) -> Self {
+        let info = self.0.unwrap_or_default();
+        Self(Some(AccountInfo { balance: info.balance.saturating_add(wei), ..info }))
     }
 
     /// The account as revm's database gives it. Before Spurious Dragon an empty account was
@@ -122,7 +151,7 @@ impl Prestate {
     }
 
     /// Raises an account's balance to at least `balance`.
-    pub fn fund(&mut self, address: Address, balance: U256) {
+    pub(crate) fn fund(&mut self, address: Address, balance: U256) {
         let info = self.accounts.entry(address).or_default().0.get_or_insert_default();
         info.balance = info.balance.max(balance);
     }

@@ -14,9 +14,9 @@ pub enum Error {
     /// A setting is out of its range.
     #[error("{0}")]
     Setting(&'static str),
-    /// No word is frequent enough to learn from.
-    #[error("no word occurs {0} times or more: give more graphs, or lower `min_count`")]
-    NoWords(u64),
+    /// There is nothing to learn from.
+    #[error("graph2vec needs a graph with a node")]
+    NoWords,
     /// A saved model contradicts itself.
     #[error("the graph2vec model is damaged: its words and vectors do not agree")]
     Damaged,

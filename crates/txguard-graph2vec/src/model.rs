@@ -19,7 +19,7 @@ pub struct Settings {
     pub learning_rate: f32,
     /// Random words for each real one.
     pub negatives: usize,
-    /// Words seen less often are ignored.
+    /// Words seen less often are ignored, unless that would leave none.
     pub min_count: u64,
     /// Words more frequent than this share are thinned out, as in word2vec.
     pub down_sampling: f64,
@@ -97,10 +97,11 @@ impl Settings {
                 .iter()
                 .for_each(|&(word, count)| *counts.entry(word).or_default() += u64::from(count));
         }
+        let least = self.min_count.min(counts.values().copied().max().unwrap_or(0));
         let frequent: BTreeMap<_, _> =
-            counts.into_iter().filter(|&(_, count)| count >= self.min_count).collect();
+            counts.into_iter().filter(|&(_, count)| count >= least).collect();
         if frequent.is_empty() {
-            return Err(Error::NoWords(self.min_count));
+            return Err(Error::NoWords);
         }
         let vectors = vec![[0.0; LANES]; frequent.len() * blocks];
         let (words, counts) = frequent.into_iter().unzip();

@@ -44,7 +44,7 @@ fn a_seed_fixes_every_bit_and_saving_keeps_them() {
             .fold(0_u32, |sum, bits| sum.rotate_left(5) ^ bits)
     };
     // Saved models rely on this number staying the same, on every platform.
-    assert_eq!(bits(&fit(1)), 0);
+    assert_eq!(bits(&fit(1)), 2_835_071_998);
     assert_ne!(bits(&fit(2)), bits(&fit(1)));
     let saved = serde_json::to_string(&fit(1)).unwrap();
     assert_eq!(bits(&serde_json::from_str(&saved).unwrap()), bits(&fit(1)));
@@ -70,7 +70,7 @@ fn labels_and_direction_change_the_words() {
         Document::unlabelled(&graph, 1),
         Document::unlabelled(petgraph::visit::Reversed(&graph), 1)
     );
-    assert!(matches!(Settings::default().fit([&words(0, 0)]), Err(Error::NoWords(5))));
+    assert!(matches!(Settings::default().fit([&Document::default()]), Err(Error::NoWords)));
 }
 
 proptest! {

@@ -62,14 +62,22 @@ impl<'a, C> Trial<'a, C> {
         self.0.iter().flat_map(|fold| &fold.scored).copied().collect()
     }
 
-    /// The scores above which 0.1% and 0.01% of the benign test rows lie.
+    /// Scores above which 0.1% and 0.01% of the benign test rows lie at most. Each is midway to
+    /// the next attack's, which loses none and leaves a margin where the rows are few.
     pub fn thresholds(&self) -> Thresholds {
-        let benign =
-            self.0.iter().flat_map(|fold| &fold.scored).filter(|row| !row.sample.label.attack);
-        let ranking = Ranking::new([], benign.filter_map(|row| row.score));
-        let [suspicious, malicious] =
-            FALSE_ALARMS.map(|rate| ranking.threshold(rate).clamp(0.0, 1.0));
-        Thresholds { suspicious, malicious }
+        let rows = self.scored();
+        let scores = |attack| {
+            rows.iter()
+                .filter(move |row| row.sample.label.attack == attack)
+                .filter_map(|row| row.score)
+        };
+        let [suspicious, malicious] = FALSE_ALARMS.map(|rate| {
+            let least = Ranking::new([], scores(false)).threshold(rate).clamp(0.0, 1.0);
+            least.midpoint(
+                scores(true).filter(|&score| score > least).reduce(f64::min).unwrap_or(least),
+            )
+        });
+        Thresholds { suspicious, malicious: malicious.max(suspicious) }
     }
 }
 

@@ -1,7 +1,9 @@
 use alloy_primitives::keccak256;
 use foldhash::HashMap;
 use txguard_detect::Prices;
-use txguard_trace::{Address, B256, CallKind, Error, Flows, Frame, Log, Step, Trace, TraceBuilder};
+use txguard_trace::{
+    Address, B256, CallKind, Error, Flows, Frame, Log, Purpose, Step, Trace, TraceBuilder,
+};
 
 /// Another trace of what is, for a verdict, the same transaction. Training on the poorer
 /// recordings keeps a model from learning the source; testing on all of them shows what it relies on.
@@ -15,8 +17,8 @@ pub enum Variation {
     NoLogs,
     /// There are neither logs nor values.
     Bare,
-    /// The sender is unknown.
-    NoSender,
+    /// As a printed trace has it: no sender, and no data for half of the uncommon functions.
+    Printed,
     /// The first contract makes 200 more calls that do nothing: reads of balances, and empty
     /// calls to strangers.
     Padded,
@@ -27,7 +29,7 @@ pub enum Variation {
 impl Variation {
     /// The ways in which real sources fall short.
     pub const RECORDINGS: [Self; 5] =
-        [Self::Receipt, Self::Flat, Self::NoLogs, Self::Bare, Self::NoSender];
+        [Self::Receipt, Self::Flat, Self::NoLogs, Self::Bare, Self::Printed];
 
     /// The varied trace.
     pub fn apply(self, trace: &Trace) -> Result<Trace, Error> {
@@ -43,7 +45,7 @@ impl Variation {
         let mut builder = TraceBuilder::default();
         *builder.tx() = trace.tx().clone();
         builder.tx().sender =
-            trace.tx().sender.filter(|_| self != Self::NoSender).map(|sender| copy.address(sender));
+            trace.tx().sender.filter(|_| self != Self::Printed).map(|sender| copy.address(sender));
         for step in trace.steps() {
             match step {
                 Step::Enter(frame) => copy.enter(&mut builder, frame)?,
@@ -79,14 +81,20 @@ impl Copy<'_> {
             .map(Frame::value)
             .filter(|_| self.trace.coverage().values && self.variation != Variation::Bare);
         let from =
-            frame.from().filter(|_| self.variation != Variation::NoSender || frame.depth() > 0);
+            frame.from().filter(|_| self.variation != Variation::Printed || frame.depth() > 0);
+        let lost = self.variation == Variation::Printed
+            && frame
+                .selector()
+                .is_some_and(|selector| selector[3] % 2 == 0 && Purpose::of(selector).is_none());
+        let (input, output) =
+            if lost { Default::default() } else { (frame.input(), frame.output()) };
         builder
             .enter(if flattened { CallKind::Call } else { frame.kind() })?
             .from(from.map(|from| self.address(from)))
             .to(frame.to().map(|to| self.address(to)))
             .value(value)
-            .input(&self.bytes(frame.input()))
-            .output(&self.bytes(frame.output()))
+            .input(&self.bytes(input))
+            .output(&self.bytes(output))
             .fail(frame.failure());
         if self.variation == Variation::Padded && frame.depth() == 0 {
             self.pad(builder, frame)

@@ -6,6 +6,7 @@ use std::{
 };
 
 use alloy_provider::{Provider, RootProvider};
+use alloy_rpc_client::BatchRequest;
 use alloy_transport::TransportResult;
 use futures_util::future::join_all;
 use serde::de::DeserializeOwned;
@@ -105,16 +106,12 @@ impl Client {
             .ok_or(Error::NotFound { method })
     }
 
-    /// Many calls of one method, in as few requests as the node takes.
-    pub(crate) async fn batch(
-        &self,
-        method: &'static str,
-        calls: Vec<Value>,
-    ) -> Vec<Result<Raw, Error>> {
+    /// Many calls, in as few requests as the node takes.
+    pub(crate) async fn batch(&self, calls: Vec<(&'static str, Value)>) -> Vec<Result<Raw, Error>> {
         let chunks = calls.chunks(self.options.batch.max(1)).map(|chunk| async move {
             let mut replies = Vec::new();
             if chunk.len() > 1 && self.takes_batches.load(Relaxed) {
-                match self.retry(|| self.send(method, self.send_batch(method, chunk))).await {
+                match self.retry(|| self.send(chunk[0].0, self.send_batch(chunk))).await {
                     Err(error) if error.is_transient() => return vec![Err(error); chunk.len()],
                     Err(_) => self.takes_batches.store(false, Relaxed),
                     Ok(answered) => replies = answered,
@@ -122,23 +119,26 @@ impl Client {
             }
             // What the batch did not settle is asked for alone.
             replies.resize(chunk.len(), None);
-            let settle = |(reply, params): (Option<Raw>, _)| async move {
-                if let Some(raw) = reply { Ok(raw) } else { self.call(method, params).await }
+            let settle = |(reply, call): (Option<Raw>, _)| async move {
+                if let Some(raw) = reply { Ok(raw) } else { self.call_one(call).await }
             };
             join_all(replies.into_iter().zip(chunk).map(settle)).await
         });
         join_all(chunks).await.into_iter().flatten().collect()
     }
 
+    async fn call_one(&self, (method, params): &(&'static str, Value)) -> Result<Raw, Error> {
+        self.call(method, params).await
+    }
+
     async fn send_batch(
         &self,
-        method: &'static str,
-        calls: &[Value],
+        calls: &[(&'static str, Value)],
     ) -> TransportResult<Vec<Option<Raw>>> {
-        let mut batch = self.provider.client().new_batch();
+        let mut batch = BatchRequest::new(self.provider.client());
         let waiters = calls
             .iter()
-            .map(|params| batch.add_call::<_, Raw>(method, params))
+            .map(|(method, params)| batch.add_call::<_, Raw>(*method, params))
             .collect::<Result<Vec<_>, _>>()?;
         batch.send().await?;
         Ok(join_all(waiters)

@@ -1,10 +1,7 @@
 //! State from plain `eth_*` calls, fetched as execution finds that it needs it.
 
-use alloy_primitives::{B256, Bytes, U64, U256};
-use futures_util::future::try_join5;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use txguard_evm::{Account, Header, Need, Prestate};
+use serde_json::Value;
+use txguard_evm::{Need, Prestate};
 
 use crate::{Error, Node, client::parse};
 
@@ -22,7 +19,7 @@ impl Node {
         for _ in 0..MOST_ROUNDS {
             match execute(&state) {
                 Err(txguard_evm::Error::Missing(needs)) => {
-                    self.fetch(&mut state, U64::from(at), needs).await?
+                    self.fetch(&mut state, at, needs).await?
                 }
                 done => return Ok(done?),
             }
@@ -30,66 +27,23 @@ impl Node {
         Ok(execute(&state)?)
     }
 
-    async fn fetch(&self, state: &mut Prestate, at: U64, needs: Vec<Need>) -> Result<(), Error> {
-        let (mut accounts, mut slots, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
-        for need in needs {
-            match need {
-                Need::Account(address) => accounts.push(address),
-                Need::Storage(address, slot) => slots.push((address, slot)),
-                Need::BlockHash(number) => blocks.push(number),
-            }
-        }
-        let of_accounts = || accounts.iter().map(|address| json!([address, at])).collect();
-        let (balances, nonces, codes, values, headers) = try_join5(
-            self.all::<U256>("eth_getBalance", of_accounts()),
-            self.all::<U64>("eth_getTransactionCount", of_accounts()),
-            self.all::<Bytes>("eth_getCode", of_accounts()),
-            self.all::<U256>(
-                "eth_getStorageAt",
-                slots
-                    .iter()
-                    .map(|&(address, slot)| json!([address, B256::from(slot), at]))
-                    .collect(),
-            ),
-            self.all::<Header>(
-                "eth_getBlockByNumber",
-                blocks.iter().map(|&number| json!([U64::from(number), false])).collect(),
-            ),
-        )
-        .await?;
-        for (((address, balance), nonce), code) in
-            accounts.into_iter().zip(balances).zip(nonces).zip(codes)
-        {
-            let exists = !(balance.is_zero() && nonce.is_zero() && code.is_empty());
-            state.insert_account(
-                address,
-                if exists { Account::new(balance, nonce.to(), code) } else { Account::default() },
-            );
-        }
-        slots
-            .into_iter()
-            .zip(values)
-            .for_each(|((address, slot), value)| state.insert_storage(address, slot, value));
-        for (number, header) in blocks.into_iter().zip(headers) {
-            state.insert_block_hash(
-                number,
-                header.hash.ok_or(Error::reply("eth_getBlockByNumber", "it has no hash"))?,
-            );
-        }
-        Ok(())
+    async fn fetch(&self, state: &mut Prestate, at: u64, needs: Vec<Need>) -> Result<(), Error> {
+        let mut results =
+            self.batch(needs.iter().flat_map(|need| need.calls(at)).collect()).await.into_iter();
+        needs.into_iter().try_for_each(|need| {
+            let results =
+                results.by_ref().take(need.calls(at).len()).collect::<Result<Vec<_>, _>>()?;
+            state.absorb(need, &results).map_err(|error| Error::reply("a read of state", error))
+        })
     }
 
-    async fn all<T: DeserializeOwned>(
-        &self,
-        method: &'static str,
-        calls: Vec<Value>,
-    ) -> Result<Vec<T>, Error> {
-        self.0
-            .client
-            .batch(method, calls)
-            .await
+    /// Makes any calls, batched and retried, and returns their results in order.
+    pub async fn batch(&self, calls: Vec<(&'static str, Value)>) -> Vec<Result<Value, Error>> {
+        let methods: Vec<_> = calls.iter().map(|&(method, _)| method).collect();
+        methods
             .into_iter()
-            .map(|reply| parse(method, &reply?))
+            .zip(self.0.client.batch(calls).await)
+            .map(|(method, reply)| parse(method, &reply?))
             .collect()
     }
 }

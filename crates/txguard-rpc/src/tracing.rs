@@ -180,7 +180,7 @@ impl<'n> Job<'n> {
         let mut entries = Vec::new();
         for (&hash, reply) in left
             .iter()
-            .zip(client.batch(single.0, left.iter().map(|&hash| single.1(hash)).collect()).await)
+            .zip(client.batch(left.iter().map(|&hash| (single.0, single.1(hash))).collect()).await)
         {
             match reply {
                 Ok(reply) => entries.push(format!(r#"{{"txHash":"{hash}","result":{reply}}}"#)),
@@ -229,10 +229,10 @@ impl<'n> Job<'n> {
         const METHOD: &str = "debug_traceTransaction";
         let calls = indices
             .iter()
-            .map(|&index| json!([self.hashes[index], {"tracer": "prestateTracer"}]))
+            .map(|&index| (METHOD, json!([self.hashes[index], {"tracer": "prestateTracer"}])))
             .collect();
         let (executor, mut traces) = (self.node.executor(self.block.header.clone()), Vec::new());
-        for (&index, reply) in indices.iter().zip(self.node.0.client.batch(METHOD, calls).await) {
+        for (&index, reply) in indices.iter().zip(self.node.0.client.batch(calls).await) {
             let replay = async {
                 // Clients differ on what they leave out. The receipt shows whether it mattered.
                 let mut state: Prestate = parse(METHOD, &reply?)?;
@@ -272,7 +272,7 @@ impl<'n> Job<'n> {
         }
         let replies = shared
             .client
-            .batch(SINGLE, wanted.iter().map(|&index| json!([self.hashes[index]])).collect())
+            .batch(wanted.iter().map(|&index| (SINGLE, json!([self.hashes[index]]))).collect())
             .await;
         wanted
             .iter()

@@ -85,6 +85,10 @@ impl Trace {
             }
             if frame.kind.is_create() && frame.failure.is_some() {
                 frame.to = None;
+                // Some tracers show the code that could not be stored.
+                if frame.failure != Some(Failure::Reverted) {
+                    frame.output = Default::default();
+                }
             }
         }
         logs.retain_mut(|log| {

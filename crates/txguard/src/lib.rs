@@ -27,3 +27,6 @@ pub use txguard_motif as motif;
 pub use txguard_rpc as rpc;
 #[doc(inline)]
 pub use txguard_trace as trace;
+#[cfg(feature = "wallet")]
+#[doc(inline)]
+pub use txguard_wallet as wallet;

@@ -33,12 +33,16 @@ impl Learner for DecisionTree {
         let rows: Vec<_> = data.rows().collect();
         let records = Array2::from_shape_vec((data.len(), data.names().len()), rows.concat())
             .map_err(failed)?;
-        let weights = data.weights().iter().map(|&weight| weight as f32).collect::<Array1<_>>();
+        // linfa subtracts weights in f32 and panics on what rounding leaves, so they are made whole numbers.
+        let unit = data.weights().iter().sum::<f64>() / 4e6;
+        let weights = data
+            .weights()
+            .iter()
+            .map(|weight| (weight / unit).ceil() as f32)
+            .collect::<Array1<_>>();
         let set = linfa::Dataset::new(records, Array1::from(data.classes().to_vec()))
             .with_weights(weights);
-        let params = linfa_trees::DecisionTree::params()
-            .max_depth(Some(self.depth))
-            .min_weight_leaf(f32::MIN_POSITIVE);
+        let params = linfa_trees::DecisionTree::params().max_depth(Some(self.depth));
         let tree = params.fit(&set).map_err(failed)?;
 
         // linfa's leaves hold only a class, so the rows are sent down again to count the shares.

@@ -1,5 +1,6 @@
-//! The commands that talk to a node: `scan --rpc`, `fetch` and `watch`.
+//! The commands that talk to a node: `scan --rpc`, `fetch`, `watch` and `check`.
 
+mod check;
 mod fetch;
 mod progress_file;
 mod report;
@@ -14,6 +15,7 @@ use txguard::{
 };
 
 pub(crate) use self::{
+    check::CheckRequest,
     fetch::Fetch,
     report::{Watch, scan},
 };

@@ -17,8 +17,15 @@ pub(super) struct Progress {
     chain_id: u64,
     pub(super) cursor: Cursor,
     /// A block whose printing had begun. Output and cursor cannot change as one, so after a kill
-    /// this block is printed again, and marked.
-    pub(super) printing: Option<B256>,
+    /// this block is printed again and marked, or withdrawn if it has left the chain.
+    pub(super) printing: Option<Printing>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Printing {
+    pub(super) number: u64,
+    pub(super) hash: B256,
+    pub(super) flagged: Vec<B256>,
 }
 
 impl Progress {

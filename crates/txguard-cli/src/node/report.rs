@@ -19,7 +19,11 @@ use txguard::{
     trace::B256,
 };
 
-use super::{Connection, progress_file::Progress, seconds};
+use super::{
+    Connection,
+    progress_file::{Printing, Progress},
+    seconds,
+};
 use crate::{
     Counts, Status,
     io::{complain, counting, say},
@@ -146,12 +150,20 @@ impl Printer {
         mut progress: Progress,
         path: Option<&Path>,
     ) -> Result<()> {
-        let (watching, interrupted) = (follower.until.is_none(), progress.printing);
+        let watching = follower.until.is_none();
         progress.save(path)?;
         while let Some(event) = follower.next().await {
             match event {
                 Event::Block(TracedBlock { number, hash, traces, .. }) => {
-                    let (repeat, count) = (interrupted == Some(hash), traces.len());
+                    let (repeat, count) = (
+                        progress.printing.take_if(|block| block.hash == hash).is_some(),
+                        traces.len(),
+                    );
+                    if let Some(replaced) = progress.printing.take() {
+                        self.dropped(replaced);
+                        self.flush()?;
+                    }
+                    let mut flagged = Vec::new();
                     if repeat {
                         self.bar.suspend(|| say(format_args!("note: the last run was stopped while printing block {number}, so it is printed again")));
                     }
@@ -168,20 +180,24 @@ impl Printer {
                         ) >= Verdict::Suspicious
                         {
                             follower.flag(transaction);
+                            flagged.push(transaction);
                         }
                     }
                     if watching {
                         let line = json!({"event": "block", "block": number, "blockHash": hash, "transactions": count, "repeat": repeat});
                         self.line(line, format!("block {number}: {count} transactions checked"));
                     }
-                    progress.printing = Some(hash);
+                    progress.printing = Some(Printing { number, hash, flagged });
                     progress.save(path)?;
                     self.bar.inc(1);
                 }
                 Event::Dropped { number, hash, flagged } => {
-                    let withdrawn: String =
-                        flagged.iter().map(|hash| format!("\n    withdrawn: {hash}")).collect();
-                    self.line(json!({"event": "dropped", "block": number, "blockHash": hash, "withdrawn": flagged}), format!("block {number} has left the chain{withdrawn}"));
+                    let blocks = progress.printing.take().into_iter().chain([Printing {
+                        number,
+                        hash,
+                        flagged,
+                    }]);
+                    blocks.for_each(|block| self.dropped(block));
                     self.bar.dec(1);
                 }
                 Event::Pending(hash, trace) => {
@@ -200,6 +216,14 @@ impl Printer {
             progress.save(path)?;
         }
         Ok(())
+    }
+
+    fn dropped(&mut self, Printing { number, hash, flagged }: Printing) {
+        let withdrawn: String =
+            flagged.iter().map(|hash| format!("\n    withdrawn: {hash}")).collect();
+        let line =
+            json!({"event": "dropped", "block": number, "blockHash": hash, "withdrawn": flagged});
+        self.line(line, format!("block {number} has left the chain{withdrawn}"));
     }
 
     fn report(&mut self, hash: B256, trace: Result<Trace, Error>, place: Place) -> Verdict {

@@ -289,9 +289,32 @@ fn a_range_survives_faults_kills_and_a_reorganisation() {
     let canonical = |number: u64| {
         chain.rpc("eth_getBlockByNumber", json!([format!("{number:#x}"), false])).unwrap()["transactions"].as_array().unwrap().clone()
     };
-    assert_eq!(held, (1..=40).map(|number| (number, canonical(number))).collect());
+    (1..=40).for_each(|number| assert_eq!(held[&number], canonical(number), "block {number}"));
     assert!(lines.iter().any(|line| line["event"] == "dropped"));
     assert!(![last.err, last.out, std::fs::read_to_string(cursor).unwrap()].concat().contains(KEY));
+}
+
+#[test]
+#[ignore = "needs anvil"]
+fn a_half_printed_block_is_marked_or_withdrawn() {
+    let (chain, scratch) = (Chain::start().unwrap(), Scratch::new());
+    mine(&chain, 1, 1, 1);
+    let first_line = |hash: &Value| {
+        let cursor = json!({"format": 1, "chainId": 31337, "cursor": {"next": 1, "recent": []}, "printing": {"number": 1, "hash": hash, "flagged": []}});
+        run(&format!(
+            "scan --json --rpc {} --blocks 1 --cursor {}",
+            chain.url,
+            scratch.write("cursor.json", cursor.to_string())
+        ))
+        .ok()
+        .lines()
+        .remove(0)
+    };
+    assert_eq!(
+        first_line(&chain.rpc("eth_getBlockByNumber", json!(["0x1", false])).unwrap()["hash"])["repeat"],
+        true
+    );
+    assert_eq!(first_line(&json!(txguard::trace::B256::ZERO))["event"], "dropped");
 }
 
 #[test]

@@ -75,7 +75,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
         )
         .0,
     );
-    out.fact("crew_coin_payments", orders.iter().filter(|call| call.function == 0).count());
+    out.fact("crew_coin_payments", orders.iter().filter(|call| call.is_payment()).count());
     for (name, purpose) in PURPOSES {
         // Wrapping and unwrapping the coin is no deposit.
         let wraps = |call: &Call<'_>| {

@@ -117,7 +117,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
         scene.actions().filter(|call| {
             call.actions > 1
                 && call.depth > 0
-                && (call.is(Purpose::Hook) || call.function == 0)
+                && (call.is(Purpose::Hook) || call.is_payment())
                 && call.outer.is_some()
         })
     };

@@ -42,18 +42,34 @@ impl History {
         let other = |entry: &Entry| if entry.from == account { entry.to } else { entry.from };
         let dust = |entry: &Entry| {
             let asset = entry.token.map_or(Asset::Native, |token| Asset::Erc20 { token });
-            if entry.amount.is_zero() { Some(true) } else { is_dust(prices, chain, asset, entry.amount.into()) }
+            if entry.amount.is_zero() {
+                Some(true)
+            } else {
+                is_dust(prices, chain, asset, entry.amount.into())
+            }
         };
         let mut history = Self::default();
         // What the account signed comes first: a poisoner can send real money, but cannot do that.
-        let signed = entries.iter().filter(|entry| entry.sender == account && !entry.amount.is_zero());
-        for address in signed.chain(entries.iter().filter(|entry| dust(entry) == Some(false))).map(other) {
+        let signed =
+            entries.iter().filter(|entry| entry.sender == account && !entry.amount.is_zero());
+        for address in
+            signed.chain(entries.iter().filter(|entry| dust(entry) == Some(false))).map(other)
+        {
             if !history.knows(address) && history.imitated_by(address).is_none() {
-                keys(address).into_iter().for_each(|key| history.counterparties.entry(key).or_default().push(address));
+                keys(address)
+                    .into_iter()
+                    .for_each(|key| history.counterparties.entry(key).or_default().push(address));
             }
         }
-        let forged = |entry: &Entry| entry.from == account && dust(entry) != Some(false) && !history.knows(entry.to);
-        let poison = |entry: &Entry| entry.sender != account && (entry.amount.is_zero() || forged(entry) || history.imitated_by(other(entry)).is_some());
+        let forged = |entry: &Entry| {
+            entry.from == account && dust(entry) != Some(false) && !history.knows(entry.to)
+        };
+        let poison = |entry: &Entry| {
+            entry.sender != account
+                && (entry.amount.is_zero()
+                    || forged(entry)
+                    || history.imitated_by(other(entry)).is_some())
+        };
         history.poisoned = entries.iter().map(poison).collect();
         history
     }

@@ -35,7 +35,8 @@ pub fn looks_like(a: Address, b: Address) -> bool {
         let zeros = same.clone().take_while(|&index| digit(a, index) == 0).count();
         (same.count(), if zeros >= 4 { zeros } else { 0 })
     };
-    let ((leading, first_zeros), (trailing, last_zeros)) = (matched(|index| index), matched(|index| 39 - index));
+    let ((leading, first_zeros), (trailing, last_zeros)) =
+        (matched(|index| index), matched(|index| 39 - index));
     let zeros = first_zeros + last_zeros;
     a != b && leading + trailing - zeros + zeros.min(3) >= 7
 }
@@ -58,43 +59,110 @@ impl Detector for Poisoning {
 
     fn inspect(&self, context: &Context<'_>) -> Assessment {
         let (trace, transfers) = (context.trace(), context.flows().transfers());
-        let dust = |transfer: &Transfer| is_dust(context.prices(), trace.tx().chain_id, transfer.asset, transfer.amount.into());
-        let by_others = |transfer: &&Transfer| transfer.from != Address::ZERO && Some(transfer.from) != trace.tx().sender;
+        let dust = |transfer: &Transfer| {
+            is_dust(context.prices(), trace.tx().chain_id, transfer.asset, transfer.amount.into())
+        };
+        let by_others = |transfer: &&Transfer| {
+            transfer.from != Address::ZERO && Some(transfer.from) != trace.tx().sender
+        };
         // Anything of value that moves makes it business.
-        if !transfers.iter().any(|transfer| by_others(&transfer)) || transfers.iter().any(|transfer| dust(transfer) == Some(false) || !transfer.asset.is_fungible()) {
+        if !transfers.iter().any(|transfer| by_others(&transfer))
+            || transfers
+                .iter()
+                .any(|transfer| dust(transfer) == Some(false) || !transfer.asset.is_fungible())
+        {
             return Assessment::default();
         }
 
-        let acting: HashSet<_> = trace.frames().filter_map(|frame| frame.from()).chain(trace.logs().map(|log| log.address())).collect();
-        let absent = |transfer: &&Transfer| by_others(transfer) && !acting.contains(&transfer.from) && transfer.to != Address::ZERO && transfer.from != transfer.to;
+        let acting: HashSet<_> = trace
+            .frames()
+            .filter_map(|frame| frame.from())
+            .chain(trace.logs().map(|log| log.address()))
+            .collect();
+        let absent = |transfer: &&Transfer| {
+            by_others(transfer)
+                && !acting.contains(&transfer.from)
+                && transfer.to != Address::ZERO
+                && transfer.from != transfer.to
+        };
         let forged: Vec<_> = transfers.iter().filter(absent).collect();
-        let empty: Vec<_> = forged.iter().copied().filter(|transfer| transfer.amount.is_zero() && !acting.contains(&transfer.to)).collect();
-        let counterfeit: Vec<_> = forged.iter().copied().filter(|transfer| !transfer.amount.is_zero() && dust(transfer).is_none()).collect();
-        let dusted: Vec<_> = transfers.iter().filter(by_others).filter(|transfer| !transfer.amount.is_zero() && dust(transfer) == Some(true)).collect();
+        let empty: Vec<_> = forged
+            .iter()
+            .copied()
+            .filter(|transfer| transfer.amount.is_zero() && !acting.contains(&transfer.to))
+            .collect();
+        let counterfeit: Vec<_> = forged
+            .iter()
+            .copied()
+            .filter(|transfer| !transfer.amount.is_zero() && dust(transfer).is_none())
+            .collect();
+        let dusted: Vec<_> = transfers
+            .iter()
+            .filter(by_others)
+            .filter(|transfer| !transfer.amount.is_zero() && dust(transfer) == Some(true))
+            .collect();
 
         // A sweep has one payee and a payout one payer. Poison pairs each victim with a look-alike.
         let pairs = |transfers: &[&Transfer]| {
-            let distinct = |end: fn(&Transfer) -> Address| transfers.iter().map(|transfer| end(transfer)).collect::<HashSet<_>>().len();
+            let distinct = |end: fn(&Transfer) -> Address| {
+                transfers.iter().map(|transfer| end(transfer)).collect::<HashSet<_>>().len()
+            };
             distinct(|transfer| transfer.from).min(distinct(|transfer| transfer.to))
         };
         // In a trade, whoever pays one asset is paid another.
-        let paid: HashMap<_, _> = transfers.iter().filter(|transfer| !transfer.amount.is_zero()).map(|transfer| (transfer.to, transfer.asset)).collect();
+        let paid: HashMap<_, _> = transfers
+            .iter()
+            .filter(|transfer| !transfer.amount.is_zero())
+            .map(|transfer| (transfer.to, transfer.asset))
+            .collect();
         let trades = |transfers: &[&Transfer]| {
-            2 * transfers.iter().filter(|transfer| paid.get(&transfer.from).is_some_and(|asset| *asset != transfer.asset)).count() >= transfers.len()
+            2 * transfers
+                .iter()
+                .filter(|transfer| {
+                    paid.get(&transfer.from).is_some_and(|asset| *asset != transfer.asset)
+                })
+                .count()
+                >= transfers.len()
         };
         let only_forgery = 2 * forged.len() >= transfers.len();
         let kinds = [
-            (&empty, only_forgery && !empty.is_empty(), "nothing from accounts that did not ask for it"),
-            (&counterfeit, only_forgery && pairs(&counterfeit) > 1 && !trades(&counterfeit), "an unlisted token in the names of accounts that take no part"),
-            (&dusted, pairs(&dusted) > 2 && transfers.iter().all(|transfer| dust(transfer).is_some() || absent(&transfer)) && !trades(&dusted), "dust from many accounts to many others"),
+            (
+                &empty,
+                only_forgery && !empty.is_empty(),
+                "nothing from accounts that did not ask for it",
+            ),
+            (
+                &counterfeit,
+                only_forgery && pairs(&counterfeit) > 1 && !trades(&counterfeit),
+                "an unlisted token in the names of accounts that take no part",
+            ),
+            (
+                &dusted,
+                pairs(&dusted) > 2
+                    && transfers
+                        .iter()
+                        .all(|transfer| dust(transfer).is_some() || absent(&transfer))
+                    && !trades(&dusted),
+                "dust from many accounts to many others",
+            ),
         ];
-        kinds.into_iter().filter(|(_, found, _)| *found).fold(Assessment::default(), |assessment, (transfers, _, what)| {
-            let shown = || transfers.iter().take(8);
-            let count = if transfers.len() == 1 { "a transfer".into() } else { format!("{} transfers", transfers.len()) };
-            let finding = Finding::new(KIND, format!("{count} of {what}")).frames(shown().filter_map(|transfer| transfer.frame));
-            // Nothing honest moves nothing for several strangers at once.
-            let score = if pairs(&empty) > 2 { 0.95 } else { 0.7 };
-            Assessment { score, ..assessment }.with(finding.accounts(shown().flat_map(|transfer| [transfer.from, transfer.to])))
-        })
+        kinds.into_iter().filter(|(_, found, _)| *found).fold(
+            Assessment::default(),
+            |assessment, (transfers, _, what)| {
+                let shown = || transfers.iter().take(8);
+                let count = if transfers.len() == 1 {
+                    "a transfer".into()
+                } else {
+                    format!("{} transfers", transfers.len())
+                };
+                let finding = Finding::new(KIND, format!("{count} of {what}"))
+                    .frames(shown().filter_map(|transfer| transfer.frame));
+                // Nothing honest moves nothing for several strangers at once.
+                let score = if pairs(&empty) > 2 { 0.95 } else { 0.7 };
+                Assessment { score, ..assessment }.with(
+                    finding.accounts(shown().flat_map(|transfer| [transfer.from, transfer.to])),
+                )
+            },
+        )
     }
 }

@@ -15,6 +15,7 @@ pub(crate) struct Call<'t> {
     /// Zero without a selector.
     pub(crate) function: u32,
     pub(crate) purpose: Option<Purpose>,
+    has_values: bool,
     pub(crate) depth: u32,
     /// The actions in its subtree, itself included. Zero if it is not an action.
     pub(crate) actions: u32,
@@ -25,6 +26,11 @@ pub(crate) struct Call<'t> {
 impl Call<'_> {
     pub(crate) fn is(&self, purpose: Purpose) -> bool {
         self.purpose == Some(purpose)
+    }
+
+    /// Whether it only sends the coin. A call whose data the source lost has no selector either.
+    pub(crate) fn is_payment(&self) -> bool {
+        self.function == 0 && (!self.frame.value().is_zero() || !self.has_values)
     }
 
     /// Whether it is known only to read. Some recordings leave that to the function's name.
@@ -64,6 +70,7 @@ impl<'t> Scene<'t> {
                 callee,
                 function: selector.map_or(0, |selector| u32::from_be_bytes(selector.0)),
                 purpose: selector.and_then(Purpose::of),
+                has_values: self.trace.coverage().values,
                 depth,
                 actions: u32::from(
                     frame.kind().is_create() || frame.kind() == CallKind::SelfDestruct,

@@ -96,25 +96,21 @@ fn attacks_reproduce_their_calls_and_logs() {
             kept.map(|frame| (frame.depth(), frame.to())).collect()
         };
         assert_same(calls(&ours).into_iter(), calls(theirs).into_iter(), ours.tx().hash);
-        let same_call = |(a, b): (Frame<'_>, Frame<'_>)| {
-            let ok = b.input().is_empty() || a.kind().is_create() || a.selector() == b.selector();
-            if !ok {
-                println!("{:.300}\n{:.300}", format!("{a:?}"), format!("{b:?}"));
-            }
-            true
-        };
+        let same_call =
+            |(a, b): (Frame<'_>, Frame<'_>)| b.input().is_empty() || a.selector() == b.selector();
         let plain = |trace| {
             Trace::frames(trace)
                 .filter(|frame| !frame.is_precompile() && frame.kind() != CallKind::SelfDestruct)
         };
         assert!(plain(&ours).zip(plain(theirs)).all(same_call), "{:?}", ours.tx().hash);
-        // One source drops the logs that it could not decode.
-        let mut logs = ours.logs().map(|log| (log.address(), log.signature()));
-        assert!(
-            theirs.logs().all(|log| logs.any(|ours| ours == (log.address(), log.signature()))),
-            "{:?}",
-            ours.tx().hash
-        );
+        // One source drops the logs that it could not decode, and another misplaces some.
+        let mut logs: Vec<_> =
+            ours.logs().map(|log| (log.address(), log.topics(), log.data())).collect();
+        for log in theirs.logs() {
+            let place =
+                logs.iter().position(|ours| *ours == (log.address(), log.topics(), log.data()));
+            logs.swap_remove(place.unwrap_or_else(|| panic!("{:?} lacks {log:?}", ours.tx().hash)));
+        }
     }
 }
 
@@ -177,10 +173,12 @@ fn geths_own_cases_give_their_expected_frames() {
             !(drops_precompiles && frame.is_precompile())
                 && (options["onlyTopCall"] != true || frame.depth() == 0)
         };
+        // Under Frontier, geth shows as output the code that there was no gas left to store.
+        let stores_code = !file.ends_with("geth-frontier_create_outofstorage.json");
         let facts = |frame: Frame<'_>| {
             let result = (frame.failure().is_none()).then(|| {
                 (
-                    Bytes::copy_from_slice(frame.output()),
+                    Bytes::copy_from_slice(if stores_code { frame.output() } else { &[] }),
                     frame.gas_used().filter(|_| frame.kind() != CallKind::SelfDestruct),
                 )
             });

@@ -151,12 +151,17 @@ impl Inputs {
         let stream: Box<dyn Read + Send> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut text = decode(Counted(stream, self.bytes_read.clone()))?;
-        let start = text.fill_buf()?;
-        let find =
-            |key: &str| memchr::memmem::find(&start[..start.len().min(8192)], key.as_bytes());
+        // A live pipe may have no more than a line to give for now.
+        let (mut head, mut start) = (text.by_ref().take(8192), Vec::new());
+        if path.is_file() {
+            head.read_to_end(&mut start)
+        } else {
+            head.read_until(b'\n', &mut start)
+        }?;
+        let find = |key: &str| memchr::memmem::find(&start, key.as_bytes());
         let is_struct_logs = find("\"structLogs\"")
             .is_some_and(|at| find("\"type\"").is_none_or(|other| at < other));
-        Ok((text, is_struct_logs))
+        Ok((io::Cursor::new(start).chain(text), is_struct_logs))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Parity's flat lists, as `trace_*` and geth's flatCallTracer return them.
 
-use alloy_primitives::B256;
+use alloy_primitives::{Address, B256};
 
 use super::{
     call_tracer::{read_failure, read_kind, read_system_transfers},
@@ -95,7 +95,7 @@ impl Group<'_> {
 
 fn read_entry(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
     // `action` refines `type`, and either may come first.
-    let (mut kind, mut exact_kind, mut has_action) = (None, None, false);
+    let (mut kind, mut exact_kind, mut created, mut has_action) = (None, None, None, false);
     json.object(|json, key| {
         match key {
             b"type" => kind = Some(read_kind(json)?),
@@ -103,7 +103,7 @@ fn read_entry(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
                 has_action = true;
                 exact_kind = read_action(json, builder)?;
             }
-            b"result" if !json.clone().null()? => read_result(json, builder)?,
+            b"result" if !json.clone().null()? => created = read_result(json, builder)?,
             b"error" => {
                 let failure = read_failure(json)?;
                 builder.frame().map_err(|error| json.fault(error))?.fail(failure);
@@ -119,7 +119,11 @@ fn read_entry(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
     let kind = exact_kind.or(kind).filter(|_| has_action);
     let kind =
         kind.ok_or_else(|| json.fault(Error::Shape("a frame has no `type` or no `action`")))?;
-    builder.frame().map_err(|error| json.fault(error))?.kind(kind);
+    let mut frame = builder.frame().map_err(|error| json.fault(error))?;
+    // Geth may give a call's result an `address` too, of zero.
+    if frame.kind(kind).is_create() {
+        frame.to(created);
+    }
     Ok(())
 }
 
@@ -147,7 +151,9 @@ fn read_action(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<Option
     Ok(kind)
 }
 
-fn read_result(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
+/// Returns the address of a new contract.
+fn read_result(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<Option<Address>> {
+    let mut created = None;
     let mut frame = builder.frame().map_err(|error| json.fault(error))?;
     json.object(|json, key| {
         if json.null()? {
@@ -155,10 +161,11 @@ fn read_result(json: &mut Json<'_>, builder: &mut TraceBuilder) -> Parsed<()> {
         }
         match key {
             b"gasUsed" => frame.gas_used(json.u64()?),
-            b"address" => frame.to(json.address()?),
+            b"address" => return json.address().map(|address| created = address),
             b"output" | b"code" => frame.output_with(|bytes| json.bytes(bytes))?,
             _ => return json.skip(),
         };
         Ok(())
-    })
+    })?;
+    Ok(created)
 }

@@ -44,6 +44,12 @@ fn delegate_calls_written_as_calls_are_recognised_and_move_nothing() {
 }
 
 #[test]
+fn a_flat_calls_result_does_not_name_its_callee() {
+    let call = json!({"type": "call", "action": {"to": account(2)}, "result": {"address": Address::ZERO}, "traceAddress": []});
+    assert_eq!(trace(json!([call])).root().unwrap().to(), Some(account(2)));
+}
+
+#[test]
 fn a_revert_reason_is_decoded() {
     let output = format!("0x08c379a0{:064x}{:064x}{:0<64}", 32, 2, "6e6f");
     let trace = trace(json!({"type": "CALL", "error": "Revert", "output": output}));

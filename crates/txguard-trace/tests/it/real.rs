@@ -60,8 +60,14 @@ fn counts_match_the_index() {
         };
         // The index counts a LOG step that ran out of gas.
         let unemitted = usize::from(file.ends_with("debug_traceTransaction_120.json"));
+        // In struct logs it counts only the frames that ran code.
+        let frames = |trace: &Trace| {
+            trace
+                .execution()
+                .map_or(trace.frames().len(), |execution| execution.entries().len().max(1))
+        };
         let sum = |count: fn(&Trace) -> usize| traces.iter().map(count).sum::<usize>();
-        let counts = [sum(|_| 1), sum(|t| t.frames().len()), sum(|t| t.logs().len()) + unemitted]
+        let counts = [sum(|_| 1), sum(frames), sum(|t| t.logs().len()) + unemitted]
             .map(|count| count.to_string());
         assert_eq!(
             counts,
