@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 #[cfg(feature = "rpc")]
+mod check;
+#[cfg(feature = "rpc")]
 mod live;
 #[cfg(feature = "rpc")]
 mod proxy;

@@ -89,7 +89,10 @@ impl Detector for Poisoning {
         let empty: Vec<_> = forged
             .iter()
             .copied()
-            .filter(|transfer| transfer.amount.is_zero() && !acting.contains(&transfer.to))
+            .filter(|transfer| transfer.amount.is_zero())
+            .filter(|transfer| {
+                !acting.contains(&transfer.to) || Some(transfer.to) == trace.tx().sender
+            })
             .collect();
         let counterfeit: Vec<_> = forged
             .iter()
@@ -142,7 +145,8 @@ impl Detector for Poisoning {
                     && transfers
                         .iter()
                         .all(|transfer| dust(transfer).is_some() || absent(&transfer))
-                    && !trades(&dusted),
+                    && !trades(&dusted)
+                    && trace.tx().sender.is_none_or(|sender| !paid.contains_key(&sender)),
                 "dust from many accounts to many others",
             ),
         ];

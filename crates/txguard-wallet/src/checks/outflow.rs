@@ -75,6 +75,21 @@ fn is_plain(trace: &Trace, transfer: &Transfer, subject: Address) -> bool {
     })
 }
 
+/// Whether the call that moves this names it. An approval earlier in the batch does not count.
+fn is_asked_for(trace: &Trace, transfer: &Transfer) -> bool {
+    let Some(call) = trace.root() else { return false };
+    let named = |bytes: &[u8]| memmem::find(call.input(), bytes).is_some();
+    match transfer.asset {
+        Asset::Native => true,
+        Asset::Erc20 { token } => {
+            call.to() == Some(token)
+                || named(token.as_slice())
+                || named(&transfer.amount.to_be_bytes::<32>())
+        }
+        Asset::Erc721 { id, .. } | Asset::Erc1155 { id, .. } => named(&id.to_be_bytes::<32>()),
+    }
+}
+
 pub(super) fn check(review: &mut Review<'_>, run: &Run<'_>, intent: &Intent) {
     let size = |change: &txguard_trace::Change| f64::from(change.amount.unsigned_abs());
     let real =
@@ -134,16 +149,7 @@ pub(super) fn check(review: &mut Review<'_>, run: &Run<'_>, intent: &Intent) {
                 .filter_map(|&(frame, _)| trace.frame(frame)?.context())
         })
         .collect();
-    let asked_for = |transfer: &Transfer| match transfer.asset {
-        Asset::Native => true,
-        Asset::Erc20 { token } => {
-            named(token.as_slice())
-                || named(&transfer.amount.to_be_bytes::<32>())
-                || intent.calls.iter().any(|call| call.to == Some(token))
-        }
-        Asset::Erc721 { id, .. } | Asset::Erc1155 { id, .. } => named(&id.to_be_bytes::<32>()),
-    };
-    let unasked = taken.iter().take(MOST_SOUGHT).any(|(_, transfer)| !asked_for(transfer));
+    let unasked = taken.iter().take(MOST_SOUGHT).any(|(trace, moved)| !is_asked_for(trace, moved));
     let to_person = payees.iter().any(|payee| !ran.contains(payee));
     let (level, why) = match (payees.is_empty(), is_recorded(run), unasked) {
         (true, ..) => return,

@@ -48,6 +48,12 @@ pub(super) fn honeypots(review: &mut Review<'_>, run: &Run<'_>) {
         else {
             continue;
         };
+        // A pool's books are in two assets. A payout of a token that cannot move is no trade.
+        let is_pool = run.frames().any(|frame| frame.from() == Some(pool))
+            && run.transfers().any(|(_, paid)| paid.to == pool && paid.asset != asset);
+        if !is_pool {
+            continue;
+        }
         // Rebasing tokens round, so not all of it.
         let amount = U256::saturating_from(
             amount.unsigned_abs() - amount.unsigned_abs() / alloy_primitives::Uint::from(10),

@@ -23,8 +23,7 @@ fn unpack(path: PathBuf) -> String {
 #[test]
 #[ignore = "needs ../shared"]
 fn mined_transactions_are_quiet_as_their_senders_requests() {
-    let (mut outcomes, mut verdicts, mut times) =
-        (BTreeMap::<_, Vec<_>>::new(), [0; 4], Vec::new());
+    let (mut outcomes, mut verdicts, mut times) = (BTreeMap::<_, usize>::new(), [0; 4], Vec::new());
     for file in data("replayable/blocks").read_dir().unwrap() {
         let file: Value = serde_json::from_str(&unpack(file.unwrap().path())).unwrap();
         let (snapshot, block): (Snapshot, Block) = (
@@ -42,20 +41,12 @@ fn mined_transactions_are_quiet_as_their_senders_requests() {
                 check(&request, &Environment::new(snapshot.chain_id, &snapshot.header, &state));
             times.push(start.elapsed());
             verdicts[result.verdict as usize] += 1;
-            outcomes.entry(outcome(&result)).or_default().push((
-                mined.hash.unwrap(),
-                result.error.or(result.findings.first().map(|f| f.message.clone())),
-            ));
+            *outcomes.entry(outcome(&result)).or_default() += 1;
             executor.simulate_on(&mut state, &[mined]).ok();
         }
     }
     times.sort();
-    outcomes.iter().for_each(|(outcome, all)| println!("{:6} {outcome}", all.len()));
-    for (outcome, all) in outcomes.iter().filter(|(o, _)| !o.starts_with("benign")) {
-        for one in all.iter().take(12) {
-            println!("{outcome} {one:?}");
-        }
-    }
+    outcomes.iter().for_each(|(outcome, count)| println!("{count:6} {outcome}"));
     println!("{verdicts:?}; 99% in {:?}", times[times.len() * 99 / 100]);
     let [_, unchecked, suspicious, malicious] = verdicts;
     assert_eq!(times.len(), 26_639);
