@@ -128,7 +128,7 @@ pub(crate) fn peers() -> Result<()> {
     let real =
         || corpus.samples.iter().filter(|sample| sample.label.usage == txguard::lab::Usage::Any);
     let bridges = [traces("bridges/attack.jsonl.zst")?, traces("bridges/benign.jsonl.zst")?];
-    let sets: [(&str, Vec<(&Trace, bool, bool)>); 3] = [
+    let sets = [
         ("attacks", traces_of(real().filter(|sample| sample.label.attack))),
         (
             "transactions of 20 frames or more",

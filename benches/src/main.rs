@@ -1,11 +1,13 @@
 //! txguard beside its peers, on one thread, from memory: `cargo run --release -p txguard-benches`.
 //!
-//! Arguments choose among `scan`, `replay`, `pipeline` and `graphs`. `graphs` needs the Python
-//! packages in `requirements.txt`, and runs `$PYTHON` or `python3`.
+//! Arguments choose among `scan`, `replay`, `pipeline`, `graphs` and `wasm`. `graphs` needs the Python
+//! packages in `requirements.txt`, and runs `$PYTHON` or `python3`. `wasm` needs the
+//! JavaScript package to be built.
 
 mod graphs;
 mod replay;
 mod scan;
+mod wasm;
 
 use std::{
     hint::black_box,
@@ -24,6 +26,7 @@ fn main() -> Result<()> {
         ("replay", replay::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
+        ("wasm", wasm::run),
     ];
     for (name, run) in sections
         .into_iter()

@@ -51,7 +51,7 @@ impl Variation {
                 Step::Enter(frame) => copy.enter(&mut builder, frame)?,
                 Step::Log(log) if in_frames => copy.log(&mut builder, log)?,
                 Step::Log(_) => {}
-                Step::Exit(_) => drop(builder.exit()?),
+                Step::Exit(_) => _ = builder.exit()?,
             }
         }
         if has_logs {

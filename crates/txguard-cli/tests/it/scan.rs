@@ -51,7 +51,7 @@ fn bad_records_get_their_lines_and_order_is_kept() {
     let result = run(&format!("scan --json --threads 4 {file} nowhere.json"));
     let reports = result.lines();
     assert_eq!((result.status, reports.len()), (2, 30_001));
-    assert!((0..30_000).all(|id| id == 20_000 || reports[id]["id"] == id.to_string()));
+    assert!((0..30_000).all(|id| id == 20_000 || reports[id]["id"] == id.to_string().as_str()));
     assert_eq!(reports[20_000]["verdict"], "unchecked");
     assert_eq!(
         reports[20_000]["error"],

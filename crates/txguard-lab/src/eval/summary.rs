@@ -34,7 +34,9 @@ pub struct Summary {
     pub frame_count: Slice,
 }
 
-const SLICES: [(&str, fn(&Sample) -> bool); 5] = [
+type Filter = fn(&Sample) -> bool;
+
+const SLICES: [(&str, Filter); 5] = [
     ("all", |_| true),
     ("Ethereum", |sample| sample.trace.tx().chain_id == Some(1)),
     ("under 20 frames", |sample| sample.trace.frames().len() < 20),
