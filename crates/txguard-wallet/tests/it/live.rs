@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use txguard_examples::{Chain, Word};
 use txguard_wallet::{Check, Options, Request, Session};
 
-use crate::{outcome, request};
+use crate::{outcome, request, signatures::typed};
 
 const ETHER: u128 = 10_u128.pow(18);
 
@@ -353,4 +353,35 @@ fn changes_of_control_are_caught() {
         );
         assert_eq!(world.call(safe, 0, data("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)", &arguments)), expected);
     }
+}
+
+#[test]
+#[ignore = "needs anvil"]
+fn signatures_are_judged_by_the_nodes_chain_and_code() {
+    let world = World::new();
+    let (user, person, bank) = (world.user, world.maker, world.deploy("Bank", &[]));
+    let token = world.build("@uniswap/v2-core/build/ERC20.json", &[&ETHER]);
+    let chain = world.chain.rpc("eth_chainId", json!([])).unwrap();
+    let permit = |spender: Address, chain: &Value| {
+        let mut data = typed(
+            "Permit(address owner,address spender,uint256 value,uint256 nonce,uint256 deadline)",
+            json!({"owner": user, "spender": spender, "value": U256::MAX, "nonce": 0, "deadline": 1}),
+        );
+        data["domain"] = json!({"chainId": chain, "verifyingContract": token});
+        world.check("eth_signTypedData_v4", json!([user, data]))
+    };
+    assert_eq!(permit(bank, &chain), "benign unlimited-approval");
+    assert_eq!(permit(person, &chain), "malicious approval-to-person unlimited-approval");
+    assert_eq!(permit(bank, &json!(56)), "suspicious other-chain");
+
+    let authorise = |chain: &Value, address: Address| {
+        let list = [json!({"chainId": chain, "address": address})];
+        world.check(
+            "eth_sendTransaction",
+            json!([{"from": user, "to": person, "authorizationList": list}]),
+        )
+    };
+    assert_eq!(authorise(&json!(0), bank), "malicious every-chain delegate-change");
+    assert_eq!(authorise(&chain, bank), "suspicious delegate-change");
+    assert_eq!(authorise(&chain, Address::ZERO), "benign");
 }

@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, B256, U256, b256};
 use serde_json::{Value, json};
 use txguard_evm::{Account, Gaps, Header, Prestate};
-use txguard_wallet::{Check, Entry, Environment, check};
+use txguard_wallet::{Check, Entry, Environment, Options, Session, check};
 
 use crate::{outcome, request};
 
@@ -35,7 +35,7 @@ fn judge(method: &str, params: Value) -> String {
 }
 
 /// Typed data whose types are written as `Name(type field,...)`, the primary one first.
-fn typed(schema: &str, message: Value) -> Value {
+pub(crate) fn typed(schema: &str, message: Value) -> Value {
     let mut data = json!({"primaryType": schema.split_once('(').unwrap().0, "domain": {"chainId": 1, "verifyingContract": CONTRACT}, "message": message});
     for (name, fields) in format!("{schema}EIP712Domain(uint256 chainId,address verifyingContract)")
         .split_terminator(')')
@@ -257,4 +257,19 @@ fn poison_in_the_history_does_not_make_a_look_alike_trusted() {
     ]
     .map(|text| text.parse().unwrap());
     assert!(!txguard_detect::poisoning::looks_like(vanity[0], vanity[1]));
+}
+
+#[test]
+fn a_check_that_is_cut_short_is_not_benign() {
+    let start = |max_calls| {
+        let request = request("eth_signTypedData_v4", json!([SIGNER, permit(PERSON, U256::MAX)]));
+        let mut session = Session::new(request, Options { max_calls, ..Options::default() });
+        session.answer(vec![Some(json!("0x1")), Some(json!({"number": "0x1600000"}))]);
+        session
+    };
+    let (abandoned, over_budget, mut failed) = (start(200), start(2), start(200));
+    failed.answer(Vec::new());
+    for session in [abandoned, over_budget, failed] {
+        assert_eq!(outcome(&session.finish()), "unchecked unlimited-approval");
+    }
 }
