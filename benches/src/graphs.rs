@@ -1,11 +1,6 @@
 //! BridgeGuard's stages, and its two algorithms beside igraph and karateclub.
 
-use std::{
-    io::Write,
-    process::{Command, Stdio},
-};
-
-use anyhow::{Context as _, Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 use txguard::{
     Trace,
@@ -24,7 +19,7 @@ use txguard::{
     trace::files::Inputs,
 };
 
-use crate::{consume, data, race, traces};
+use crate::{consume, data, python, race, traces};
 
 /// The paper's Table 3: kNN on the 37 features, fitted to every other transaction and timed on the rest.
 pub(crate) fn pipeline() -> Result<()> {
@@ -108,16 +103,7 @@ fn ask_peers(graphs: &[Xteg], is_test: &[bool]) -> Result<Peers> {
             .collect::<Vec<_>>()
     };
     let graphs: Vec<_> = graphs.iter().zip(is_test).map(|(graph, test)| json!({"nodes": graph.node_count(), "edges": edges(graph), "test": test})).collect();
-    let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
-    let mut peers = python
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers.py"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    peers.stdin.take().context("no pipe")?.write_all(json!(graphs).to_string().as_bytes())?;
-    let output = peers.wait_with_output()?;
-    ensure!(output.status.success(), "peers.py failed: install benches/requirements.txt");
-    Ok(serde_json::from_slice(&output.stdout)?)
+    python("peers.py", &[], json!(graphs).to_string().as_bytes())
 }
 
 pub(crate) fn peers() -> Result<()> {

@@ -5,18 +5,21 @@
 //! JavaScript package to be built.
 
 mod graphs;
+mod prets;
 mod replay;
 mod scan;
 mod wasm;
 
 use std::{
+    ffi::OsStr,
     hint::black_box,
-    io::Read,
+    io::{Read, Write},
+    process::{Command, Stdio},
     path::{Path, PathBuf},
     time::Instant,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use txguard::Trace;
 
 fn main() -> Result<()> {
@@ -24,6 +27,7 @@ fn main() -> Result<()> {
     let sections = [
         ("scan", scan::run as fn() -> _),
         ("replay", replay::run),
+        ("prets", prets::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
         ("wasm", wasm::run),
@@ -51,6 +55,17 @@ fn text(path: &Path) -> Result<String> {
 
 fn traces(path: &str) -> Result<Vec<Trace>> {
     Ok(txguard::trace::read(text(&data(path))?.as_bytes()).collect::<Result<_, _>>()?)
+}
+
+/// Runs a peer's script under `$PYTHON`, and reads the JSON that it prints.
+fn python<T: serde::de::DeserializeOwned>(script: &str, arguments: &[&OsStr], input: &[u8]) -> Result<T> {
+    let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+    python.arg(Path::new("benches").join(script)).args(arguments);
+    let mut peer = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    peer.stdin.take().context("no pipe")?.write_all(input)?;
+    let output = peer.wait_with_output()?;
+    ensure!(output.status.success(), "{script} failed: install benches/requirements.txt, and run from the repository's root");
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
 /// Runs the jobs in turn, several times over so that noise hits all alike, and returns each

@@ -5,18 +5,18 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use txguard::{
     Trace,
     explain::Explanation,
-    trace::{B256, Error, Limits, Names},
+    trace::{B256, Error, Limits},
 };
 
 use crate::{
     Status,
-    io::{complain, read_text, write_whole},
-    settings::{Detection, Sources},
+    io::{complain, write_whole},
+    settings::{Detection, MoreNames, Sources},
 };
 
 #[derive(Args)]
@@ -28,9 +28,8 @@ pub(crate) struct Explain {
     tx: Option<B256>,
     #[command(flatten)]
     detection: Detection,
-    /// More names of functions: a JSON ABI, a compiler's artifact, or a list of signatures
-    #[arg(long, value_name = "FILE")]
-    names: Vec<PathBuf>,
+    #[command(flatten)]
+    names: MoreNames,
     /// Also write a self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -41,14 +40,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) fn run(self) -> Result<Status> {
-        let ((scanner, limits), mut names) = (self.detection.scanner()?, Names::default());
-        for path in &self.names {
-            ensure!(
-                names.add(&read_text(path)?) > 0,
-                "{}: found no signature in it",
-                path.display()
-            );
-        }
+        let ((scanner, limits), names) = (self.detection.scanner()?, self.names.read()?);
         let (mut trace, status) = self.find(limits)?;
         trace.tx_mut().chain_id = trace.tx().chain_id.or(self.detection.chain_id);
         let report = scanner.scan(&trace);

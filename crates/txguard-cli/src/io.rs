@@ -71,19 +71,6 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     read.with_context(|| path.display().to_string()).map(|_| text)
 }
 
-/// Replaces a file at once, so that a full disk or a kill never leaves half of it.
 pub(crate) fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let write = || {
-        // A device or a pipe is written to, not replaced.
-        if path.metadata().is_ok_and(|target| !target.is_file()) {
-            return std::fs::write(path, &contents);
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        file.write_all(contents.as_ref())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(io::Error::from)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    files::replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,9 +1,13 @@
 //! The `txguard` binary. It parses arguments and prints; the libraries do the rest.
 
 mod explain;
+#[cfg(feature = "lab")]
+mod graphs;
 mod io;
 #[cfg(feature = "rpc")]
 mod node;
+#[cfg(feature = "pretrain")]
+mod pretrain;
 #[cfg(feature = "lab")]
 mod reconcile;
 #[cfg(feature = "lab")]
@@ -43,6 +47,12 @@ enum Command {
     /// Export named features as CSV
     #[cfg(feature = "lab")]
     Features(research::Export),
+    /// Export each transaction's heterogeneous graph as a line of JSON, for PyTorch Geometric
+    #[cfg(feature = "lab")]
+    Graphs(graphs::Graphs),
+    /// Pre-train the graph transformer on ordinary transactions
+    #[cfg(feature = "pretrain")]
+    Pretrain(pretrain::Pretrain),
     /// Fit a model to labelled transactions
     #[cfg(feature = "lab")]
     Train(research::Train),
@@ -88,6 +98,10 @@ fn main() -> ExitCode {
         Command::Reconcile(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Features(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Graphs(command) => command.run(),
+        #[cfg(feature = "pretrain")]
+        Command::Pretrain(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Train(command) => command.run(),
         #[cfg(feature = "lab")]

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use txguard::{
     classify::Algorithm,
@@ -23,14 +23,38 @@ use crate::{
     settings::{Sources, read_model},
 };
 
-const FEATURE_SETS: &str = "Feature sets, joined by commas: evidence, global, local, bridgeguard (global,local), money-motifs";
+#[derive(Args)]
+struct FeatureSets {
+    /// Feature sets, joined by commas: evidence, global, local, bridgeguard (global,local), money-motifs, transformer
+    #[arg(long, default_value = "evidence", value_name = "SETS", value_delimiter = ',')]
+    features: Vec<String>,
+    #[cfg(feature = "pretrain")]
+    #[command(flatten)]
+    weights: crate::settings::Weights,
+}
+
+impl FeatureSets {
+    fn load(&self) -> Result<Features> {
+        let parse = |names: Vec<String>| {
+            if names.is_empty() { Ok(Features::default()) } else { names.join(",").parse() }
+        };
+        #[cfg(feature = "pretrain")]
+        if self.weights.is_given() {
+            let (chosen, others): (Vec<_>, _) =
+                self.features.iter().cloned().partition(|name| name.trim() == "transformer");
+            ensure!(!chosen.is_empty(), "--weights and --device are for the `transformer` features, which are not among those chosen");
+            return Ok(parse(others)?.with_transformer(self.weights.load()?)?);
+        }
+        Ok(parse(self.features.clone())?)
+    }
+}
 
 #[derive(Args)]
 pub(crate) struct Export {
     #[command(flatten)]
     sources: Sources,
-    #[arg(long, default_value = "evidence", value_name = "SETS", help = FEATURE_SETS)]
-    features: Features,
+    #[command(flatten)]
+    features: FeatureSets,
     /// Add each transaction's label, category and group from this CSV
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
@@ -43,7 +67,8 @@ impl Export {
     pub(crate) fn run(self) -> Result<Status> {
         let (inputs, labels) =
             (self.sources.inputs(Default::default()), self.labels.map(Labels::open).transpose()?);
-        let graph2vec = match (&self.features.graph2vec, &self.model) {
+        let features = self.features.load()?;
+        let graph2vec = match (&features.graph2vec, &self.model) {
             (None, _) => None,
             (Some(_), Some(path)) => Some(
                 read_model(path)?.graph2vec.context("the model was trained without graph2vec")?,
@@ -59,7 +84,7 @@ impl Export {
                 Some(txguard::lab::fit_graph2vec(&inputs, settings)?)
             }
         };
-        let extractor = self.features.extractor(graph2vec)?;
+        let extractor = features.extractor(graph2vec)?;
         let mut status = Status::Done;
         txguard::lab::export_features(
             &inputs,
@@ -87,14 +112,41 @@ enum Classifier {
 }
 
 #[derive(Args)]
-struct Experiment {
+pub(crate) struct Labelled {
     #[command(flatten)]
     sources: Sources,
     /// A CSV with the columns hash and label, and optionally category, incident, date and use
-    #[arg(long, value_name = "FILE")]
-    labels: PathBuf,
-    #[arg(long, default_value = "evidence", value_name = "SETS", help = FEATURE_SETS)]
-    features: Features,
+    #[arg(long, value_name = "FILE", required = true)]
+    labels: Option<PathBuf>,
+}
+
+impl Labelled {
+    pub(crate) fn corpus(&self) -> Result<(Corpus, Status)> {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(self.sources.threads.map_or(0, usize::from))
+            .build_global()?;
+        let labels = Labels::open(self.labels.as_ref().context("--labels is missing")?)?;
+        let corpus = while_showing("reading", || {
+            Corpus::load(&self.sources.inputs(Default::default()), &labels)
+        });
+        corpus.errors.iter().for_each(complain);
+        let attacks = corpus.samples.iter().filter(|sample| sample.label.attack).count();
+        say(format_args!(
+            "{attacks} attack and {} benign rows; {} without a label are left out",
+            corpus.samples.len() - attacks,
+            corpus.unlabelled
+        ));
+        let status = if corpus.errors.is_empty() { Status::Done } else { Status::Unreadable };
+        Ok((corpus, status))
+    }
+}
+
+#[derive(Args)]
+struct Experiment {
+    #[command(flatten)]
+    data: Labelled,
+    #[command(flatten)]
+    features: FeatureSets,
     #[arg(long, default_value = "boosting")]
     classifier: Classifier,
     /// Make each category of attack a class of its own
@@ -114,27 +166,8 @@ struct Experiment {
 }
 
 impl Experiment {
-    fn corpus(&self) -> Result<(Corpus, Status)> {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(self.sources.threads.map_or(0, usize::from))
-            .build_global()?;
-        let labels = Labels::open(&self.labels)?;
-        let corpus = while_showing("reading", || {
-            Corpus::load(&self.sources.inputs(Default::default()), &labels)
-        });
-        corpus.errors.iter().for_each(complain);
-        let attacks = corpus.samples.iter().filter(|sample| sample.label.attack).count();
-        say(format_args!(
-            "{attacks} attack and {} benign rows; {} without a label are left out",
-            corpus.samples.len() - attacks,
-            corpus.unlabelled
-        ));
-        let status = if corpus.errors.is_empty() { Status::Done } else { Status::Unreadable };
-        Ok((corpus, status))
-    }
-
-    fn recipe(&self) -> Recipe {
-        let mut recipe = Recipe::boosted(self.features.clone());
+    fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = Recipe::boosted(self.features.load()?);
         recipe.learner = match self.classifier {
             Classifier::Boosting => recipe.learner,
             Classifier::Tree => Algorithm::DecisionTree(Default::default()),
@@ -148,7 +181,7 @@ impl Experiment {
             recipe = Recipe::plain(recipe.features, recipe.learner);
         }
         let synthetic_weight = if self.real_only { 0.0 } else { recipe.synthetic_weight };
-        Recipe { by_category: self.by_category, seed: self.seed, synthetic_weight, ..recipe }
+        Ok(Recipe { by_category: self.by_category, seed: self.seed, synthetic_weight, ..recipe })
     }
 }
 
@@ -170,7 +203,7 @@ impl Train {
             if path == "shipped" { Ok(Model::from_json(Model::SHIPPED)?) } else { read_model(path) }
         };
         let base = self.base.as_deref().map(read).transpose()?;
-        let ((corpus, status), recipe) = (self.experiment.corpus()?, self.experiment.recipe());
+        let (recipe, (corpus, status)) = (self.experiment.recipe()?, self.experiment.data.corpus()?);
         let model = while_showing("training", || match &base {
             Some(base) => txguard::lab::refine(base, &corpus),
             None => Study::new(&corpus, &recipe)?.train(self.experiment.folds),
@@ -192,8 +225,18 @@ enum Split {
     Time,
 }
 
+#[derive(Subcommand)]
+enum EvalOther {
+    /// Run the experiments of the PreTS paper on the graph transformer
+    #[cfg(feature = "pretrain")]
+    Prets(crate::pretrain::Eval),
+}
+
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(crate) struct Eval {
+    #[command(subcommand)]
+    other: Option<EvalOther>,
     #[command(flatten)]
     experiment: Experiment,
     /// Which rows to test on
@@ -218,7 +261,12 @@ pub(crate) struct Eval {
 
 impl Eval {
     pub(crate) fn run(self) -> Result<Status> {
-        let ((mut corpus, status), recipe) = (self.experiment.corpus()?, self.experiment.recipe());
+        match self.other {
+            #[cfg(feature = "pretrain")]
+            Some(EvalOther::Prets(command)) => return command.run(),
+            None => {}
+        }
+        let (recipe, (mut corpus, status)) = (self.experiment.recipe()?, self.experiment.data.corpus()?);
         let mut out = io::stdout();
         if let Some(repeats) = self.bridgeguard {
             let tables = while_showing("training", || BridgeGuardTables::of(&corpus, repeats))?;

@@ -7,10 +7,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+#[cfg(feature = "pretrain")]
+use txguard::model::{Device, Transformer};
 use txguard::{
     Config, Scanner,
     detect::Model,
-    trace::{Limits, files::Inputs},
+    trace::{Limits, Names, files::Inputs},
 };
 
 use crate::io::read_text;
@@ -35,14 +37,69 @@ impl Sources {
     }
 }
 
+/// Makes blocks that come with their pre-state give basic blocks too.
+#[cfg(feature = "lab")]
+#[cfg_attr(not(feature = "evm"), allow(unused_variables))]
+pub(crate) fn replay_in_detail(inputs: &mut Inputs) {
+    #[cfg(feature = "evm")]
+    inputs.reader.foreign.replace(txguard::evm::read_replayable_in_detail);
+}
+
+#[derive(Args)]
+pub(crate) struct MoreNames {
+    /// More names: a JSON ABI, a compiler's artifact, or a list of signatures or of tokens' addresses and names
+    #[arg(id = "names", long, value_name = "FILE")]
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+impl MoreNames {
+    pub(crate) fn read(&self) -> Result<Names> {
+        let mut names = Names::default();
+        for path in &self.paths {
+            ensure!(names.add(&read_text(path)?) > 0, "{}: found no signature in it", path.display());
+        }
+        Ok(names)
+    }
+}
+
+#[cfg(feature = "pretrain")]
+#[derive(Args)]
+pub(crate) struct Weights {
+    /// A graph transformer from `txguard pretrain`, in place of the shipped one
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
+    /// Where it runs: cpu, or in a build with the `tch` feature libtorch, cuda or cuda:N
+    #[arg(long, default_value = "cpu")]
+    pub(crate) device: Device,
+}
+
+#[cfg(feature = "pretrain")]
+impl Weights {
+    pub(crate) fn is_given(&self) -> bool {
+        self.weights.is_some() || self.device != Device::Cpu
+    }
+
+    pub(crate) fn load(&self) -> Result<Transformer> {
+        let device = self.device.check()?;
+        let Some(path) = &self.weights else {
+            return Ok(Transformer::from_bytes(Transformer::SHIPPED, device)?);
+        };
+        let read = || Ok::<_, anyhow::Error>(Transformer::from_bytes(&std::fs::read(path)?, device)?);
+        read().with_context(|| path.display().to_string())
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct Detection {
-    /// Run only these detectors [default: exploit,bridge,poisoning]
+    /// Run only these detectors [default: exploit,bridge,poisoning; there is also anomaly]
     #[arg(long = "detector", value_name = "NAME", value_delimiter = ',')]
     detectors: Vec<String>,
     /// A model from `txguard train`, for the exploit detector
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
+    #[cfg(feature = "pretrain")]
+    #[command(flatten)]
+    weights: Weights,
     /// Thresholds, trusted senders, prices, bridge events and limits, in TOML
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -68,6 +125,15 @@ impl Detection {
             "--model is for the exploit detector, which is not among those to run"
         );
         let limits = config.limits;
+        #[cfg(feature = "pretrain")]
+        if self.weights.is_given() {
+            ensure!(
+                config.detectors.extract_if(.., |name| name == "anomaly").count() > 0,
+                "--weights and --device are for the anomaly detector, which is not among those to run"
+            );
+            let anomaly = txguard::detect::Anomaly(self.weights.load()?);
+            return Ok((Scanner::new(config)?.with(anomaly), limits));
+        }
         Ok((Scanner::new(config)?, limits))
     }
 }

@@ -1,10 +1,11 @@
 use std::{cell::OnceCell, fmt};
 
 use txguard_graph::{
+    hetero::{Detail, Hetero},
     money::{self, MoneyFlow},
     xteg::{self, Xteg},
 };
-use txguard_trace::{Flows, Trace};
+use txguard_trace::{Flows, Names, Trace};
 
 use crate::{Prices, scene::Scene};
 
@@ -15,6 +16,7 @@ pub struct Context<'t> {
     flows: OnceCell<Flows>,
     xteg: OnceCell<Xteg>,
     money: OnceCell<MoneyFlow>,
+    hetero: OnceCell<Hetero>,
     scene: OnceCell<Scene<'t>>,
 }
 
@@ -26,8 +28,8 @@ impl<'t> Context<'t> {
 
     /// A context with the caller's prices.
     pub fn with_prices(trace: &'t Trace, prices: &'t Prices) -> Self {
-        let (flows, xteg, money, scene) = Default::default();
-        Self { trace, prices, flows, xteg, money, scene }
+        let (flows, xteg, money, hetero, scene) = Default::default();
+        Self { trace, prices, flows, xteg, money, hetero, scene }
     }
 
     /// The transaction.
@@ -53,6 +55,12 @@ impl<'t> Context<'t> {
     /// Its money-flow graph.
     pub fn money_flow(&self) -> &MoneyFlow {
         self.money.get_or_init(|| money::build(self.trace, self.flows()))
+    }
+
+    /// Its heterogeneous graph, with the built-in names. It stops at calls, so that a verdict
+    /// does not depend on whether the source recorded basic blocks.
+    pub fn hetero(&self) -> &Hetero {
+        self.hetero.get_or_init(|| Hetero::new(self.trace, self.flows(), &Names::default(), Detail::Calls))
     }
 
     pub(crate) fn scene(&self) -> &Scene<'t> {

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "transformer")]
+mod anomaly;
 pub mod bridge;
 mod context;
 mod evidence;
@@ -12,6 +14,8 @@ mod report;
 mod scanner;
 mod scene;
 
+#[cfg(feature = "transformer")]
+pub use anomaly::Anomaly;
 pub use context::Context;
 pub use exploit::Exploit;
 pub use features::FeatureSet;
@@ -56,7 +60,17 @@ pub enum Error {
         /// What is wrong with it.
         problem: &'static str,
     },
+    /// The graph transformer could not be loaded.
+    #[cfg(feature = "transformer")]
+    #[error(transparent)]
+    Transformer(#[from] txguard_model::Error),
     /// A setting is out of its range.
     #[error("{0}")]
     Setting(&'static str),
+}
+
+#[cfg(not(feature = "transformer"))]
+impl Error {
+    const NO_TRANSFORMER: Self =
+        Self::Setting("this needs the graph transformer, and the build lacks the `transformer` feature");
 }

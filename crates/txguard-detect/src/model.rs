@@ -22,6 +22,9 @@ pub struct Model {
     /// The embedding behind the `graph2vec_` features, if it uses them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub graph2vec: Option<Graph2Vec>,
+    /// The weights behind the `transformer_` features, if it uses them, in base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transformer: Option<String>,
     /// The fitted classifier.
     pub classifier: txguard_classify::Model,
 }
@@ -70,8 +73,19 @@ impl Model {
             Arc::new(Statistics::default()),
         ];
         let embedding = self.graph2vec.clone().map(|model| Arc::new(Embedding(model)) as _);
-        Extractor::select(own.into_iter().chain(builtin).chain(embedding), &self.features)
+        let transformer = self.transformer.as_deref().map(pretrained).transpose()?;
+        Extractor::select(own.into_iter().chain(builtin).chain(embedding).chain(transformer), &self.features)
     }
+}
+
+#[cfg(feature = "transformer")]
+fn pretrained(weights: &str) -> Result<Arc<dyn FeatureSet>, Error> {
+    Ok(Arc::new(crate::features::Pretrained::decode(weights)?))
+}
+
+#[cfg(not(feature = "transformer"))]
+fn pretrained(_: &str) -> Result<Arc<dyn FeatureSet>, Error> {
+    Err(Error::NO_TRANSFORMER)
 }
 
 /// Computes chosen features of several [`FeatureSet`]s as one row.
@@ -124,14 +138,14 @@ impl Extractor {
         &self.names
     }
 
-    /// One transaction's row.
+    /// One transaction's row. What a set could not compute is not a number.
     pub fn row(&self, context: &Context<'_>) -> Vec<f32> {
         let mut all = Vec::with_capacity(self.places.len());
         for (set, width) in &self.sets {
             let end = all.len() + width;
             set.extract(context, &mut all);
             // A set that miscounts must not shift the others' columns.
-            all.resize(end, 0.0);
+            all.resize(end, f32::NAN);
         }
         self.places.iter().map(|&place| all[place]).collect()
     }

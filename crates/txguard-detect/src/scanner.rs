@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    /// The built-in detectors to run: all of [`Config::DETECTORS`] by default.
+    /// The built-in detectors to run: all of [`Config::DETECTORS`] but `anomaly` by default.
     pub detectors: Vec<String>,
     /// Where the verdicts begin.
     pub thresholds: Thresholds,
@@ -31,15 +31,15 @@ pub struct Config {
 }
 
 impl Config {
-    /// The names of the built-in detectors.
-    pub const DETECTORS: [&str; 3] = ["exploit", "bridge", "poisoning"];
+    /// The names of the built-in detectors. `anomaly` needs the `transformer` feature.
+    pub const DETECTORS: [&str; 4] = ["exploit", "bridge", "poisoning", "anomaly"];
 }
 
 impl Default for Config {
     fn default() -> Self {
         let (thresholds, trusted, prices, bridge_events, limits, model) = Default::default();
         Self {
-            detectors: Self::DETECTORS.map(Into::into).into(),
+            detectors: Self::DETECTORS[..3].iter().map(|&name| name.into()).collect(),
             thresholds,
             trusted,
             prices,
@@ -60,7 +60,7 @@ pub struct Scanner {
 }
 
 impl Default for Scanner {
-    /// All the built-in detectors, with the shipped model.
+    /// The `exploit`, `bridge` and `poisoning` detectors, with the shipped model.
     fn default() -> Self {
         Self::empty().with(Exploit::default()).with(Bridge::default()).with(Poisoning)
     }
@@ -91,6 +91,10 @@ impl Scanner {
                 ("exploit", None) => scanner.with(Exploit::default()),
                 ("bridge", _) => scanner.with(Bridge::with_events(&config.bridge_events)?),
                 ("poisoning", _) => scanner.with(Poisoning),
+                #[cfg(feature = "transformer")]
+                ("anomaly", _) => scanner.with(crate::Anomaly(txguard_model::Transformer::shipped()?)),
+                #[cfg(not(feature = "transformer"))]
+                ("anomaly", _) => return Err(Error::NO_TRANSFORMER),
                 _ => return Err(Error::UnknownDetector(name)),
             };
         }

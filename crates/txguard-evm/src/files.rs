@@ -122,17 +122,25 @@ impl From<SnapshotFile> for Snapshot {
 }
 
 /// Runs a [`Replayable`], for use as the readers' [`Foreign`](txguard_trace::Foreign) format.
-pub fn read_replayable(
-    json: &[u8],
-    limits: Limits,
-) -> Option<Vec<Result<Trace, txguard_trace::Error>>> {
+pub fn read_replayable(json: &[u8], limits: Limits) -> Option<Traces> {
+    read(json, false, limits)
+}
+
+/// [`read_replayable`], down to basic blocks and storage.
+pub fn read_replayable_in_detail(json: &[u8], limits: Limits) -> Option<Traces> {
+    read(json, true, limits)
+}
+
+type Traces = Vec<Result<Trace, txguard_trace::Error>>;
+
+fn read(json: &[u8], detail: bool, limits: Limits) -> Option<Traces> {
     #[derive(Deserialize)]
     #[allow(dead_code)]
     struct Shape {
         prestate: serde::de::IgnoredAny,
     }
     let failed = |error| Err(txguard_trace::Error::Foreign(error));
-    match serde_json::from_slice::<Replayable>(json).map(|mut file| file.run(false, limits)) {
+    match serde_json::from_slice::<Replayable>(json).map(|mut file| file.run(detail, limits)) {
         Ok(Ok(traces)) => Some(traces.into_iter().map(Ok).collect()),
         Ok(Err(error)) => Some(vec![failed(error.into())]),
         Err(error) => {

@@ -18,7 +18,7 @@ pub use crate::arena::from_arena;
 pub use crate::{
     block::{Block, Header, Transaction},
     executor::Executor,
-    files::{Replayable, Snapshot, read_replayable},
+    files::{Replayable, Snapshot, read_replayable, read_replayable_in_detail},
     overlay::Overlay,
     rules::Rules,
     state::{Account, Gaps, Need, Prestate, State},

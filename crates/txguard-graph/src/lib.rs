@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod export;
+pub mod hetero;
 pub mod money;
 pub mod xteg;
 

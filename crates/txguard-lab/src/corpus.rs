@@ -27,6 +27,11 @@ impl Sample {
         labels::is_locked(&self.group)
     }
 
+    /// Whether it is in the two fifths of all groups that pre-training with labels leaves out.
+    pub fn is_held_out(&self) -> bool {
+        labels::is_held_out(&self.group)
+    }
+
     /// Whether it is from 2024 or later, if that is known.
     pub fn is_recent(&self) -> Option<bool> {
         let tx = self.trace.tx();

@@ -47,7 +47,16 @@ impl Label {
 /// Whether a group is in the fifth that is locked away. It follows from the name alone, so more
 /// data never moves a group across.
 pub(crate) fn is_locked(group: &str) -> bool {
-    keccak256(group).first_chunk().is_some_and(|&bytes| u32::from_be_bytes(bytes).is_multiple_of(5))
+    fifth(group) == 0
+}
+
+/// Whether a group is in the two fifths that pre-training never sees, the locked one among them.
+pub(crate) fn is_held_out(group: &str) -> bool {
+    fifth(group) < 2
+}
+
+fn fifth(group: &str) -> u32 {
+    keccak256(group).first_chunk().map_or(0, |&bytes| u32::from_be_bytes(bytes) % 5)
 }
 
 pub(crate) fn key(tx: &TxInfo) -> Option<String> {

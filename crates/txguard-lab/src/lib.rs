@@ -5,6 +5,8 @@ mod crossings;
 pub mod eval;
 mod export;
 mod labels;
+#[cfg(feature = "pretrain")]
+pub mod pretraining;
 mod recipe;
 mod study;
 mod variation;
@@ -36,6 +38,10 @@ pub enum Error {
     /// A model or its features are unusable.
     #[error(transparent)]
     Detect(#[from] txguard_detect::Error),
+    /// The graph transformer could not be trained or run.
+    #[cfg(feature = "pretrain")]
+    #[error(transparent)]
+    Transformer(#[from] txguard_model::Error),
     /// The labelled data does not allow the split.
     #[error("too little data: {0}")]
     TooLittle(&'static str),

@@ -10,14 +10,16 @@ use txguard_graph2vec::{Graph2Vec, Settings};
 /// The features of an experiment: fixed sets, and optionally a graph2vec vector of the xTEG, which
 /// is fitted anew on each split's training rows.
 ///
-/// It parses from names joined by commas: `evidence`, `global`, `local`, `money-motifs`, and
-/// `bridgeguard` for `global,local`.
+/// It parses from names joined by commas: `evidence`, `global`, `local`, `money-motifs`,
+/// `bridgeguard` for `global,local`, and `transformer` for the shipped one.
 #[derive(Clone, Default)]
 pub struct Features {
     /// The sets that need no fitting.
     pub sets: Vec<Arc<dyn FeatureSet>>,
     /// How to fit the embedding.
     pub graph2vec: Option<Settings>,
+    /// The weights of a graph transformer among the sets, for the model file.
+    pub(crate) transformer: Option<String>,
 }
 
 impl Features {
@@ -25,6 +27,13 @@ impl Features {
     pub fn with(mut self, set: impl FeatureSet + 'static) -> Self {
         self.sets.push(Arc::new(set));
         self
+    }
+
+    /// Adds a graph transformer's embedding and reconstruction error.
+    #[cfg(feature = "pretrain")]
+    pub fn with_transformer(self, transformer: txguard_model::Transformer) -> Result<Self, txguard_detect::Error> {
+        let set = txguard_detect::features::Pretrained(transformer);
+        Ok(Self { transformer: Some(set.encode()?), ..self }.with(set))
     }
 
     /// All the sets' features, and after them the vector of a fitted embedding.
@@ -49,8 +58,10 @@ impl FromStr for Features {
                     .with(Statistics::default())),
                 "local" => Ok(features.with(Motifs::Xteg)),
                 "money-motifs" => Ok(features.with(Motifs::MoneyFlow)),
+                #[cfg(feature = "pretrain")]
+                "transformer" => features.with_transformer(txguard_model::Transformer::shipped()?),
                 _ => Err(Self::Err::Setting(
-                    "the feature sets are evidence, global, local, bridgeguard and money-motifs",
+                    "the feature sets are evidence, global, local, bridgeguard, money-motifs and, with the `pretrain` feature, transformer",
                 )),
             },
         )

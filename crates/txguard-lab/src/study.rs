@@ -41,6 +41,7 @@ pub struct Fitted<C> {
     pub classes: Vec<String>,
     /// The embedding behind its last columns.
     pub graph2vec: Option<Graph2Vec>,
+    transformer: Option<String>,
 }
 
 /// A fit, and its scores on rows that it did not see.
@@ -84,13 +85,14 @@ impl<'a, C> Trial<'a, C> {
 impl Fitted<txguard_classify::Model> {
     /// The fit as a model file.
     pub fn to_model(&self, thresholds: Thresholds, training: serde_json::Value) -> Model {
-        let Self { classifier, features, classes, graph2vec } = self;
+        let Self { classifier, features, classes, graph2vec, transformer } = self;
         Model {
             features: features.clone(),
             classes: classes.clone(),
             thresholds,
             training,
             graph2vec: graph2vec.clone(),
+            transformer: transformer.clone(),
             classifier: classifier.clone(),
         }
     }
@@ -249,7 +251,8 @@ impl<'a, L: Learner> Study<'a, L> {
                 .try_for_each(|(view, share)| data.push(&embed(view), class, weight * share))?;
         }
         drop(embed);
-        Ok(Fitted { classifier: self.recipe.learner.fit(&data)?, features, classes, graph2vec })
+        let (classifier, transformer) = (self.recipe.learner.fit(&data)?, self.recipe.features.transformer.clone());
+        Ok(Fitted { classifier, features, classes, graph2vec, transformer })
     }
 }
 

@@ -31,6 +31,18 @@ impl Variation {
     pub const RECORDINGS: [Self; 5] =
         [Self::Receipt, Self::Flat, Self::NoLogs, Self::Bare, Self::Printed];
 
+    /// The variations that bring a full recording down to this one's level of detail.
+    pub fn shortfalls(trace: &Trace) -> impl Iterator<Item = Self> + use<> {
+        let has = trace.coverage();
+        let lacks = [
+            (Self::Flat, !has.call_kinds),
+            (Self::NoLogs, !has.logs),
+            (Self::Bare, !has.values),
+            (Self::Printed, trace.tx().sender.is_none()),
+        ];
+        lacks.into_iter().filter_map(|(variation, lacks)| lacks.then_some(variation))
+    }
+
     /// The varied trace.
     pub fn apply(self, trace: &Trace) -> Result<Trace, Error> {
         let copy = Copy {

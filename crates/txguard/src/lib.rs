@@ -20,6 +20,9 @@ pub use txguard_graph2vec as graph2vec;
 #[cfg(feature = "lab")]
 #[doc(inline)]
 pub use txguard_lab as lab;
+#[cfg(feature = "transformer")]
+#[doc(inline)]
+pub use txguard_model as model;
 #[doc(inline)]
 pub use txguard_motif as motif;
 #[cfg(feature = "rpc")]

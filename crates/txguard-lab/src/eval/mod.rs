@@ -2,9 +2,13 @@
 
 mod bridgeguard;
 mod chart;
+#[cfg(feature = "pretrain")]
+mod prets;
 mod robustness;
 mod summary;
 
+#[cfg(feature = "pretrain")]
+pub use self::prets::{Prets, PretsTables};
 pub use self::{
     bridgeguard::BridgeGuardTables,
     chart::curves_svg,
