@@ -49,6 +49,7 @@ class Inputs:
     nodes: Rows
     edges: Rows
     batch: Batch
+    summaries: Tensor
     commented: Tensor
     comments: Tensor
 
@@ -68,12 +69,18 @@ def collate(graphs: list[Json], words: dict[str, Tensor], text: int, device: str
         parts = features[:, columns], columns, vectors, torch.tensor([places[name] for name in names])
         return Rows(*(part.to(device) for part in parts))
 
-    batch = Batch.from_data_list([load(graph) for graph in graphs])
+    def summary(data: Data) -> Tensor:
+        parts = [torch.stack([part.amax(0), part.sum(0).log1p()], 1) for part in (data.x[:, :-256], data.edge_attr)]
+        return torch.cat(parts).flatten()
+
+    loaded = [load(graph) for graph in graphs]
+    batch = Batch.from_data_list(loaded)
     commented = [place for place, graph in enumerate(graphs) if graph["comment"]]
     return Inputs(
         rows(batch.x, "node_name"),
         rows(batch.edge_attr, "edge_name"),
         batch.to(device),
+        torch.stack([summary(data) for data in loaded]).to(device),
         torch.tensor(commented, device=device),
         torch.tensor([graphs[place]["comment"] for place in commented], device=device),
     )
@@ -82,12 +89,14 @@ def collate(graphs: list[Json], words: dict[str, Tensor], text: int, device: str
 class Network:
     """The network, holding its tensors under txguard's names."""
 
-    def __init__(self, weights: dict[str, Tensor], shape: Json, device: str) -> None:
+    def __init__(self, weights: dict[str, Tensor], settings: Json, device: str) -> None:
+        shape = settings["shape"]
+        self.weights = torch.tensor([settings[loss] for loss in ("reconstruction", "summary", "contrast")], device=device)
         self.tensors = {name: tensor.to(device) for name, tensor in weights.items() if name != "words"}
         self.trained = {
             name: nn.Parameter(tensor)
             for name, tensor in self.tensors.items()
-            if "running" not in name and not name.startswith("standard")
+            if "running" not in name and "standard" not in name
         }
         width, heads = shape["width"], shape["heads"]
         self.layers = []
@@ -104,10 +113,10 @@ class Network:
         """One of txguard's layers."""
         return functional.linear(x, self.tensors[f"{name}.weight"].T, self.tensors.get(f"{name}.bias"))
 
-    def norm(self, name: str, x: Tensor) -> Tensor:
+    def norm(self, name: str, x: Tensor, eps: float = 1e-5) -> Tensor:
         """A batch norm, which uses the batch's statistics where gradients are on."""
         mean, variance, gamma, beta = (self.tensors[f"{name}.{part}"] for part in ("running_mean", "running_var", "gamma", "beta"))
-        return functional.batch_norm(x, mean, variance, gamma, beta, training=torch.is_grad_enabled())
+        return functional.batch_norm(x, mean, variance, gamma, beta, training=torch.is_grad_enabled(), eps=eps)
 
     def project(self, name: str, rows: Rows) -> Tensor:
         """The projections by type."""
@@ -123,18 +132,19 @@ class Network:
         features = self.norm("standard", torch.cat([mean, total.asinh(), most], 1))
         embeddings = self.linear("encoder.output", self.linear("encoder.hidden", features).relu())
         rebuilt = self.linear("decoder.output", self.linear("decoder.hidden", embeddings).relu())
-        return embeddings, (rebuilt - features).square().mean(1)
+        summary_miss = self.linear("summary_decoder", embeddings) - self.norm("summary_standard", inputs.summaries, 0.05)
+        return embeddings, torch.stack([miss.square().mean(1) for miss in (rebuilt - features, summary_miss)], 1)
 
     def backward(self, inputs: Inputs) -> Tensor:
-        """Leaves the gradients in the parameters, and returns the two losses."""
+        """Leaves the gradients in the parameters, and returns the losses."""
         embeddings, errors = self.forward(inputs)
         graphs, comments = embeddings[inputs.commented], self.linear("comments", inputs.comments)
         logits = functional.normalize(graphs) @ functional.normalize(comments).T
         logits = logits * self.tensors["sharpness"].exp().clamp(max=100)
         pairs = torch.arange(len(logits), device=logits.device)
         contrast = (functional.cross_entropy(logits, pairs) + functional.cross_entropy(logits.T, pairs)) / 2
-        losses = torch.stack([errors.mean(), contrast])
-        torch.autograd.backward(losses.sum())
+        losses = torch.cat([errors.mean(0), contrast[None]])
+        torch.autograd.backward(losses @ self.weights)
         return losses.detach()
 
 
@@ -156,13 +166,14 @@ def main() -> None:
         header = json.loads(file.metadata()["txguard"])["header"]
     weights, graphs = load_file(folder / "weights.safetensors"), json.loads((folder / "batch.json").read_text())
     words, text = dict(zip(header["words"], weights["words"], strict=True)), weights["words"].shape[1]
-    network = Network(weights, header["card"]["settings"]["shape"], device)
+    network = Network(weights, header["card"]["settings"], device)
     together = collate(graphs, words, text, device)
     apart = [collate([graph], words, text, device) for graph in graphs]
 
     def infer(inputs: Inputs) -> list[Tensor]:
         with torch.inference_mode():
-            return [part.cpu() for part in network.forward(inputs)]
+            embeddings, errors = network.forward(inputs)
+            return [embeddings.cpu(), (errors @ network.weights[:2]).cpu()]
 
     reference = dict(zip(("embeddings", "errors"), infer(together), strict=True))
     reference["losses"] = network.backward(together)

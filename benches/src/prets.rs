@@ -81,7 +81,7 @@ fn results(transformer: &Transformer, pairs: &[Pair<'_>], device: Device) -> Res
     let outputs = vectors.chain(embeddings.iter().map(|one| &one.error)).copied().collect();
     let trainer = Trainer::from_weights(transformer, device)?;
     let (losses, gradients) = trainer.gradients(&trainer.prepare(pairs)?)?;
-    Ok([outputs, vec![losses.reconstruction, losses.contrast], gradients.into_values().flatten().collect()])
+    Ok([outputs, vec![losses.reconstruction, losses.summary, losses.contrast], gradients.into_values().flatten().collect()])
 }
 
 fn agree(with: &str, ours: &[Vec<f32>; 3], theirs: &[Vec<f32>; 3]) -> Result<()> {

@@ -37,6 +37,7 @@ enum Preset {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Loss {
     Reconstruction,
+    Summary,
     Contrast,
 }
 
@@ -44,6 +45,7 @@ impl Loss {
     fn remove(self, settings: Settings) -> Settings {
         match self {
             Self::Reconstruction => Settings { reconstruction: 0.0, ..settings },
+            Self::Summary => Settings { summary: 0.0, ..settings },
             Self::Contrast => Settings { contrast: 0.0, ..settings },
         }
     }
@@ -191,9 +193,11 @@ impl Eval {
         if let Some(work) = &self.ablate {
             let examples = Examples::open(work)?;
             ensure!(examples.description() == *transformer.data(), "{}: the weights were pre-trained on other examples", work.display());
-            for (name, loss) in [("without TXR", Loss::Reconstruction), ("without TCC", Loss::Contrast)] {
+            for (name, loss) in [("TXR", Loss::Reconstruction), ("the summary", Loss::Summary), ("TCC", Loss::Contrast)] {
                 let run = Run::new(&examples, loss.remove(transformer.settings()));
-                transformers.push((name.into(), train(&Run { device: self.weights.device, ..run })?));
+                if run.settings != transformer.settings() {
+                    transformers.push((format!("without {name}"), train(&Run { device: self.weights.device, ..run })?));
+                }
             }
         }
         let (corpus, status) = self.data.corpus()?;

@@ -8,6 +8,7 @@ use txguard_graph::hetero::{EdgeKind, Hetero, NodeKind, Row, Table};
 
 use crate::{
     device::{indices, matrix},
+    summary,
     vocabulary::Vocabulary,
 };
 
@@ -21,6 +22,8 @@ pub(crate) struct Batch {
     pub(crate) owners: Tensor<1, Int>,
     /// `[graphs, 1]`: each graph's number of nodes.
     pub(crate) sizes: Tensor<2>,
+    /// `[graphs, summary::WIDTH]`
+    pub(crate) summaries: Tensor<2>,
     pub(crate) edges: Option<Distinct>,
     /// The edges that are their target's only one. Their attention is 1, whatever the weights.
     pub(crate) lone: Option<Edges>,
@@ -82,11 +85,13 @@ impl Batch {
             let places = indices(rivals.iter().map(|(ends, _)| nodes.place(ends[side])), device);
             Ends { nodes: indices(nodes.used, device), places }
         };
+        let summaries = graphs.iter().flat_map(|graph| summary::of(graph)).collect();
         let sizes = graphs.iter().map(|graph| graph.nodes().len() as f32).collect();
         Self {
             nodes: Distinct::new(&nodes, NodeKind::COLUMNS, vocabulary, device),
             node_rows: indices(node_rows, device),
             sizes: matrix(sizes, 1, device),
+            summaries: matrix(summaries, summary::WIDTH, device),
             edges: (!edges.is_empty())
                 .then(|| Distinct::new(&edges, EdgeKind::COLUMNS, vocabulary, device)),
             lone: Edges::new(&lone, device),

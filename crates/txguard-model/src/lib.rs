@@ -8,6 +8,7 @@ mod outliers;
 #[cfg(feature = "pretrain")]
 pub mod pretrain;
 mod settings;
+mod summary;
 mod transformer;
 mod vocabulary;
 

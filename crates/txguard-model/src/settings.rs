@@ -34,14 +34,15 @@ pub struct Settings {
     pub weight_decay: f32,
     /// The weight of transaction reconstruction (TXR) in the loss.
     pub reconstruction: f32,
+    /// The weight of reconstructing each input feature's sum and maximum too, which is not in the
+    /// paper. It keeps what is rare in the embedding.
+    pub summary: f32,
     /// The weight of the transaction-comment contrast (TCC) in the loss.
     pub contrast: f32,
     /// How often a transaction that has basic blocks is shown with them.
     pub basic_blocks: f64,
     /// Fixes the first weights and the batches.
     pub seed: u64,
-    #[serde(default)]
-    pub knob: [f32; 4],
 }
 
 impl Settings {
@@ -53,16 +54,17 @@ impl Settings {
         learning_rate: 1e-4,
         weight_decay: 5e-4,
         reconstruction: 1.0,
+        summary: 0.0,
         contrast: 1.0,
         basic_blocks: 0.5,
         seed: 43,
-        knob: [0.0; 4],
     };
 
     /// Those of the shipped weights.
     pub const SMALL: Self = Self {
         shape: Shape { blocks: 3, width: 64, heads: 4, hidden: 128, embedding: 64 },
         learning_rate: 1e-3,
+        summary: 10.0,
         basic_blocks: 0.15,
         ..Self::PAPER
     };
@@ -70,7 +72,7 @@ impl Settings {
     pub(crate) fn check(self) -> Result<Self, Error> {
         let Shape { blocks, width, heads, hidden, embedding } = self.shape;
         let sizes = [width, heads, hidden, embedding].iter().all(|size| (1..=2048).contains(size));
-        let rates = [self.reconstruction, self.contrast, self.weight_decay].map(f64::from);
+        let rates = [self.reconstruction, self.summary, self.contrast, self.weight_decay].map(f64::from);
         let problem = if !(sizes && (1..=32).contains(&blocks) && width % heads == 0) {
             "a network has 1 to 32 blocks and widths up to 2,048, and its heads divide its width"
         } else if self.batch < 2 {

@@ -49,7 +49,7 @@ pub(crate) struct Header {
 pub struct Embedding {
     /// The autoencoder's code.
     pub vector: Vec<f32>,
-    /// The mean squared error of the reconstruction from it.
+    /// The mean squared errors of the reconstructions from it, weighted as in training.
     pub error: f32,
 }
 
@@ -122,7 +122,7 @@ impl Transformer {
         };
         let places = graphs.into_iter().map(&mut place).collect::<Result<Vec<_>, _>>()?;
 
-        let Shape { width, embedding, .. } = self.settings().shape;
+        let Settings { shape: Shape { width, embedding, .. }, reconstruction, summary, .. } = self.settings();
         let room = if *device == Device::Cpu.open()? { BATCH_VALUES } else { 4 * MOST_VALUES };
         let (mut embeddings, mut rest) = (Vec::with_capacity(distinct.len()), &distinct[..]);
         while !rest.is_empty() {
@@ -132,8 +132,10 @@ impl Transformer {
                 total <= room
             });
             let graphs = rest.split_off(..fitting.count().max(1)).unwrap_or_default();
-            let output = network.forward(&Batch::new(graphs, vocabulary, device), [0.0; 4]);
+            let output = network.forward(&Batch::new(graphs, vocabulary, device));
             let (vectors, errors) = (values(output.embeddings), values(output.errors));
+            let weigh = |[pooled, summarised]: &[f32; 2]| reconstruction * pooled + summary * summarised;
+            let errors: Vec<_> = errors.as_chunks().0.iter().map(weigh).collect();
             if !vectors.iter().chain(&errors).all(|value| value.is_finite()) {
                 return Err(Error::NotFinite);
             }

@@ -18,6 +18,9 @@ use crate::{Corpus, Error, Sample, Usage, Variation};
 /// Known attacks for each category; the last is full supervision.
 const SHOTS: [usize; 3] = [10, 30, usize::MAX];
 
+/// As in the authors' code.
+const ATTACK_WEIGHT: f64 = 20.0;
+
 /// The least frames of a transaction in each band.
 const BANDS: [usize; 2] = [0, 20];
 
@@ -33,8 +36,9 @@ pub struct Prets {
     pub least_attacks: usize,
     /// How many 80:20 splits of the incidents to pool.
     pub repeats: usize,
-    /// The most ordinary transactions that a forest learns from.
-    pub most_benign: usize,
+    /// The most ordinary transactions of under 20 frames that a forest learns from. They are
+    /// weighted to stand for all.
+    pub most_small: usize,
     /// The forest.
     pub forest: RandomForest,
 }
@@ -83,6 +87,7 @@ struct Row<'c> {
     sample: &'c Sample,
     trace: Trace,
     class: usize,
+    weight: f64,
 }
 
 struct Method {
@@ -98,8 +103,8 @@ type Outcome = (usize, f64, usize);
 impl Prets {
     /// The experiments as the paper sizes them, with attacks under 5% of the rows.
     pub fn new(transformers: Vec<(String, Transformer)>) -> Self {
-        let forest = RandomForest { trees: 60, ..RandomForest::default() };
-        Self { transformers, least_attacks: 50, repeats: 10, most_benign: 8000, forest }
+        let forest = RandomForest { trees: 100, ..RandomForest::default() };
+        Self { transformers, least_attacks: 50, repeats: 10, most_small: 4000, forest }
     }
 
     /// Runs them, on all cores.
@@ -151,17 +156,20 @@ impl Prets {
                 "it needs a category with enough attacks, and ordinary transactions of several blocks",
             ));
         }
-        benign.sort_by_cached_key(|sample| (!sample.is_held_out(), lot(sample, 0)));
-        benign.truncate(held_out.saturating_add(self.most_benign));
+        let is_plenty = |sample: &&Sample| !sample.is_held_out() && sample.trace.frames().len() < BANDS[1];
+        let mut plenty: Vec<_> = benign.extract_if(.., |sample| is_plenty(sample)).collect();
+        let weight = (plenty.len() as f64 / self.most_small as f64).max(1.0);
+        plenty.sort_by_cached_key(|sample| lot(sample, 0));
+        benign.extend(plenty.into_iter().take(self.most_small));
         // Each ordinary transaction loses what some attack's recording lacks, so that the level
         // of detail says nothing of the label.
         let levelled = benign.par_iter().zip(0..benign.len()).map(|(&sample, turn)| {
             let mut lacks = Variation::shortfalls(&attacks[turn % attacks.len()].0.trace);
             let trace = lacks.try_fold(sample.trace.clone(), |trace, lack| lack.apply(&trace))?;
-            Ok(Row { sample, trace, class: 0 })
+            Ok(Row { sample, trace, class: 0, weight: if is_plenty(&sample) { weight } else { 1.0 } })
         });
         let mut rows = levelled.collect::<Result<Vec<_>, Error>>()?;
-        rows.extend(attacks.iter().map(|&(sample, class)| Row { sample, trace: sample.trace.clone(), class }));
+        rows.extend(attacks.iter().map(|&(sample, class)| Row { sample, trace: sample.trace.clone(), class, weight: ATTACK_WEIGHT }));
         Ok((categories, rows))
     }
 
@@ -215,8 +223,7 @@ impl Prets {
 
         let mut data = Dataset::new((0..method.features[0].len()).map(|column| column.to_string()));
         for place in train {
-            // The authors' weight.
-            data.push(&method.features[place], rows[place].class, if rows[place].class > 0 { 20.0 } else { 1.0 })?;
+            data.push(&method.features[place], rows[place].class, rows[place].weight)?;
         }
         let forest = RandomForest { seed: repeat as u64, ..self.forest }.fit(&data)?;
         let outcome = |place: usize| {

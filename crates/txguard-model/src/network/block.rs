@@ -26,7 +26,7 @@ impl Block {
         let layer = |bias| linear(width, width, bias, device);
         let (query, key, value) = (layer(true), layer(false), layer(true));
         let (edge, skip) = (layer(false), layer(false));
-        Self { query, key, value, edge, skip, norm: batch_norm(width, device), heads }
+        Self { query, key, value, edge, skip, norm: batch_norm(width).init(device), heads }
     }
 
     /// `[nodes, width]` in and out.

@@ -13,7 +13,7 @@ use burn::{
 use txguard_graph::hetero::{EdgeKind, NodeKind};
 
 use self::{block::Block, projection::Projection};
-use crate::{Shape, batch::Batch};
+use crate::{Shape, batch::Batch, summary};
 
 #[derive(Module, Debug)]
 pub(crate) struct Network {
@@ -25,6 +25,8 @@ pub(crate) struct Network {
     standard: BatchNorm,
     encoder: Perceptron,
     decoder: Perceptron,
+    summary_standard: BatchNorm,
+    summary_decoder: Linear,
     /// From the text encoder's space to the embeddings'.
     pub(crate) comments: Linear,
     /// The logarithm of 1/τ.
@@ -34,7 +36,7 @@ pub(crate) struct Network {
 pub(crate) struct Output {
     /// `[graphs, embedding]`
     pub(crate) embeddings: Tensor<2>,
-    /// `[graphs, 1]`: the mean squared error of each reconstruction.
+    /// `[graphs, 2]`: the mean squared errors of the pooled features and of the summary.
     pub(crate) errors: Tensor<2>,
 }
 
@@ -46,23 +48,30 @@ impl Network {
             nodes: Projection::new(NodeKind::COLUMNS, text, width, device),
             edges: Projection::new(EdgeKind::COLUMNS, text, width, device),
             blocks: (0..blocks).map(|_| Block::new(width, heads, device)).collect(),
-            standard: batch_norm(3 * width, device).no_grad(),
+            standard: batch_norm(3 * width).init(device).no_grad(),
             encoder: Perceptron::new([3 * width, hidden, embedding], device),
             decoder: Perceptron::new([embedding, hidden, 3 * width], device),
+            // Many columns are nearly always zero, and must not be scaled up without bound.
+            summary_standard: batch_norm(summary::WIDTH).with_epsilon(0.05).init(device).no_grad(),
+            summary_decoder: linear(embedding, summary::WIDTH, true, device),
             comments: linear(text, embedding, true, device),
             sharpness: Initializer::Constant { value: -0.07_f64.ln() }.init([1], device),
         }
     }
 
-    pub(crate) fn forward(&self, batch: &Batch, knob: [f32; 4]) -> Output {
+    pub(crate) fn forward(&self, batch: &Batch) -> Output {
         let nodes = self.nodes.forward(&batch.nodes).product().select(0, batch.node_rows.clone());
         let edges = batch.edges.as_ref().map(|edges| self.edges.forward(edges));
         let nodes =
             self.blocks.iter().fold(nodes, |nodes, block| block.forward(nodes, edges.as_ref(), batch));
         let features = self.standard.forward(pool(nodes, batch));
         let embeddings = self.encoder.forward(features.clone());
-        let features = if knob[0] > 0.0 { features.detach() } else { features };
-        let errors = (self.decoder.forward(embeddings.clone()) - features).square().mean_dim(1);
+        let summaries = self.summary_standard.forward(batch.summaries.clone());
+        let misses = [
+            self.decoder.forward(embeddings.clone()) - features,
+            self.summary_decoder.forward(embeddings.clone()) - summaries,
+        ];
+        let errors = Tensor::cat(misses.map(|miss| miss.square().mean_dim(1)).into(), 1);
         Output { embeddings, errors }
     }
 }
@@ -106,7 +115,7 @@ fn linear(input: usize, output: usize, bias: bool, device: &Device) -> Linear {
     LinearConfig::new(input, output).with_bias(bias).with_initializer(Initializer::Zeros).init(device)
 }
 
-fn batch_norm(width: usize, device: &Device) -> BatchNorm {
+fn batch_norm(width: usize) -> BatchNormConfig {
     // One large graph can outweigh the rest of its batch, so the running averages are slow.
-    BatchNormConfig::new(width).with_momentum(0.02).init(device)
+    BatchNormConfig::new(width).with_momentum(0.02)
 }

@@ -205,7 +205,8 @@ impl Examples {
         serde_json::json!({
             "origin": origin,
             "digest": digest,
-            "encoder": encoder,
+            // Weights get passed on, and should not tell where a folder was.
+            "encoder": Path::new(&encoder.model).file_name().map(|name| name.to_string_lossy()),
             "transactions": examples,
             "with-comments": commented,
             "with-basic-blocks": detailed,

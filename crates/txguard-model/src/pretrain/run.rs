@@ -79,7 +79,7 @@ impl<'e> Run<'e> {
             // The steps after the checkpoint will be taken again.
             log.set_len(at.log_bytes.min(log.metadata()?.len()))?;
             if log.metadata()?.len() == 0 {
-                writeln!(log, "step,epoch,reconstruction,contrast")?;
+                writeln!(log, "step,epoch,reconstruction,summary,contrast")?;
             }
             Ok(log)
         })?;
@@ -101,11 +101,11 @@ impl<'e> Run<'e> {
                 Some(())
             });
             for (epoch, done, batch) in batches {
-                let losses @ Losses { reconstruction, contrast } = trainer.step(&batch?)?;
+                let losses @ Losses { reconstruction, summary, contrast } = trainer.step(&batch?)?;
                 at.batches = if epoch == at.epoch { at.batches + 1 } else { 1 };
                 (at.epoch, at.steps) = (epoch, at.steps + 1);
                 at.log_bytes = in_file(&log_path, |_| {
-                    let line = format!("{},{},{reconstruction},{contrast}\n", at.steps, epoch + 1);
+                    let line = format!("{},{},{reconstruction},{summary},{contrast}\n", at.steps, epoch + 1);
                     Ok(log.write_all(line.as_bytes()).and_then(|()| log.stream_position())?)
                 })?;
                 if saved.elapsed() >= self.checkpoint_every {

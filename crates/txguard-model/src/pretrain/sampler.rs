@@ -77,8 +77,8 @@ impl<'e> Sampler<'e> {
                 return Ok(self.open.remove(place));
             }
         }
-        // A batch norm needs two.
-        Ok(self.open.pop_front().filter(|batch| batch.len() > 1))
+        // The later ones hold only the commonest functions. And a batch norm needs two.
+        Ok(std::mem::take(&mut self.open).pop_front().filter(|batch| batch.len() > 1))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two losses of section 4.1, and AdamW.
+//! The losses of section 4.1, and AdamW.
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
@@ -57,6 +57,8 @@ impl Prepared {
 pub struct Losses {
     /// TXR, equation 9, as a mean over the features.
     pub reconstruction: f32,
+    /// The same for the graphs' summaries.
+    pub summary: f32,
     /// TCC, equation 10.
     pub contrast: f32,
 }
@@ -118,8 +120,8 @@ impl Trainer {
 
     fn backward(&self, Prepared { batch, comments }: &Prepared) -> (Tensor<1>, Vec<Flat>) {
         let Parts { network, card, device, .. } = &self.parts;
-        let output = network.forward(batch, card.settings.knob);
-        let reconstruction = output.errors.mean();
+        let output = network.forward(batch);
+        let errors = output.errors.mean_dim(0).flatten(0, 1);
         let contrast = comments.clone().map_or_else(
             || Tensor::zeros([1], device),
             |(places, comments)| {
@@ -128,8 +130,9 @@ impl Trainer {
                 contrast(graphs, comments, network.sharpness.val().exp().clamp_max(100.0))
             },
         );
-        let losses = Tensor::cat(vec![reconstruction.clone().detach(), contrast.clone().detach()], 0);
-        let total = reconstruction * card.settings.reconstruction + contrast * card.settings.contrast;
+        let (losses, settings) = (Tensor::cat(vec![errors, contrast], 0), card.settings);
+        let weights = [settings.reconstruction, settings.summary, settings.contrast];
+        let total = (losses.clone() * Tensor::from_floats(weights, device)).sum();
         let mut flatten = Flatten { gradients: total.backward(), flat: Vec::new() };
         network.read(&mut flatten);
         (losses, flatten.flat)
@@ -182,8 +185,8 @@ fn contrast(graphs: Tensor<2>, comments: Tensor<2>, sharpness: Tensor<1>) -> Ten
 
 fn finite(losses: Tensor<1>) -> Result<Losses, Error> {
     match values(losses)[..] {
-        [reconstruction, contrast] if (reconstruction + contrast).is_finite() => {
-            Ok(Losses { reconstruction, contrast })
+        [reconstruction, summary, contrast] if (reconstruction + summary + contrast).is_finite() => {
+            Ok(Losses { reconstruction, summary, contrast })
         }
         _ => Err(Error::NotFinite),
     }
