@@ -4,6 +4,7 @@
 //! packages in `requirements.txt`, and runs `$PYTHON` or `python3`. `wasm` needs the
 //! JavaScript package to be built.
 
+mod encoder;
 mod graphs;
 mod prets;
 mod replay;
@@ -14,8 +15,8 @@ use std::{
     ffi::OsStr,
     hint::black_box,
     io::{Read, Write},
-    process::{Command, Stdio},
     path::{Path, PathBuf},
+    process::{Command, Stdio},
     time::Instant,
 };
 
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
     let sections = [
         ("scan", scan::run as fn() -> _),
         ("replay", replay::run),
+        ("encoder", encoder::run),
         ("prets", prets::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
@@ -58,13 +60,20 @@ fn traces(path: &str) -> Result<Vec<Trace>> {
 }
 
 /// Runs a peer's script under `$PYTHON`, and reads the JSON that it prints.
-fn python<T: serde::de::DeserializeOwned>(script: &str, arguments: &[&OsStr], input: &[u8]) -> Result<T> {
+fn python<T: serde::de::DeserializeOwned>(
+    script: &str,
+    arguments: &[&OsStr],
+    input: &[u8],
+) -> Result<T> {
     let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
     python.arg(Path::new("benches").join(script)).args(arguments);
     let mut peer = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     peer.stdin.take().context("no pipe")?.write_all(input)?;
     let output = peer.wait_with_output()?;
-    ensure!(output.status.success(), "{script} failed: install benches/requirements.txt, and run from the repository's root");
+    ensure!(
+        output.status.success(),
+        "{script} failed: install benches/requirements.txt, and run from the repository's root"
+    );
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 

@@ -14,7 +14,8 @@ use crate::{consume, python};
 
 /// `$EXAMPLES` is a folder from `txguard pretrain`, and `$DEVICE` where both sides run.
 pub(crate) fn run() -> Result<()> {
-    let examples = Examples::open(Path::new(&env::var("EXAMPLES").unwrap_or("target/pretrain".into())))?;
+    let examples =
+        Examples::open(Path::new(&env::var("EXAMPLES").unwrap_or("target/pretrain".into())))?;
     let device = env::var("DEVICE").map_or(Ok(Device::Cpu), |name| name.parse())?;
     println!("on {device}; ms for 64 graphs, ours against PyTorch Geometric's");
     for (name, preset) in [("small", Settings::SMALL), ("paper", Settings::PAPER)] {
@@ -22,7 +23,8 @@ pub(crate) fn run() -> Result<()> {
             let settings = Settings { basic_blocks, ..preset };
             let pairs = examples.batches(settings, 0)?.next().context("no batch")??;
             let count = |part: fn(&Pair<'_>) -> usize| pairs.iter().map(part).sum::<usize>();
-            let (nodes, edges) = (count(|pair| pair.graph.nodes().len()), count(|pair| pair.graph.edges().len()));
+            let (nodes, edges) =
+                (count(|pair| pair.graph.nodes().len()), count(|pair| pair.graph.edges().len()));
             println!("{name} preset, {detail}: {nodes} nodes and {edges} edges");
             compare(Trainer::new(&examples, settings, device)?, &pairs, device)?;
         }
@@ -40,21 +42,41 @@ fn compare(mut trainer: Trainer, pairs: &[Pair<'_>], device: Device) -> Result<(
         graph["comment"] = json!(pair.comment);
         graph
     };
-    fs::write(folder.path().join("batch.json"), json!(pairs.iter().map(export).collect::<Vec<_>>()).to_string())?;
+    fs::write(
+        folder.path().join("batch.json"),
+        json!(pairs.iter().map(export).collect::<Vec<_>>()).to_string(),
+    )?;
     fs::write(folder.path().join("weights.safetensors"), transformer.to_bytes()?)?;
     let peer = if matches!(device, Device::Cuda(_)) { device } else { Device::Cpu };
-    let theirs: [f64; 3] = python("prets.py", &[folder.path().as_os_str(), peer.to_string().as_ref()], &[])?;
+    let theirs: [f64; 3] =
+        python("prets.py", &[folder.path().as_os_str(), peer.to_string().as_ref()], &[])?;
 
     let ours = results(&transformer, pairs, device)?;
     let reference = fs::read(folder.path().join("reference.safetensors"))?;
     let reference = SafeTensors::deserialize(&reference)?;
     let tensor = |name: &str| -> Result<Vec<f32>> {
-        Ok(reference.tensor(name)?.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+        Ok(reference
+            .tensor(name)?
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(f32::from_le_bytes)
+            .collect())
     };
-    let mut names: Vec<_> = reference.names().into_iter().filter(|name| name.contains('.') || *name == "sharpness").collect();
+    let mut names: Vec<_> = reference
+        .names()
+        .into_iter()
+        .filter(|name| name.contains('.') || *name == "sharpness")
+        .collect();
     names.sort_unstable();
     let gradients = names.into_iter().map(tensor).collect::<Result<Vec<_>>>()?.concat();
-    agree("PyTorch Geometric", &ours, &[[tensor("embeddings")?, tensor("errors")?].concat(), tensor("losses")?, gradients])?;
+    agree(
+        "PyTorch Geometric",
+        &ours,
+        &[[tensor("embeddings")?, tensor("errors")?].concat(), tensor("losses")?, gradients],
+    )?;
     if device != Device::Cpu {
         agree("the pure-Rust path", &ours, &results(&transformer, pairs, Device::Cpu)?)?;
     }
@@ -67,7 +89,12 @@ fn compare(mut trainer: Trainer, pairs: &[Pair<'_>], device: Device) -> Result<(
         ("training step", layout + best_time(|| consume([trainer.step(&prepared)]))),
     ];
     for ((job, ours), theirs) in times.into_iter().zip(theirs) {
-        println!("  {job:14} {:8.2} against {:8.2}  {:.2}x", 1e3 * ours, 1e3 * theirs, theirs / ours);
+        println!(
+            "  {job:14} {:8.2} against {:8.2}  {:.2}x",
+            1e3 * ours,
+            1e3 * theirs,
+            theirs / ours
+        );
     }
     println!("  ours include laying out the batch ({:.2}), and theirs do not", 1e3 * layout);
     Ok(())
@@ -81,16 +108,26 @@ fn results(transformer: &Transformer, pairs: &[Pair<'_>], device: Device) -> Res
     let outputs = vectors.chain(embeddings.iter().map(|one| &one.error)).copied().collect();
     let trainer = Trainer::from_weights(transformer, device)?;
     let (losses, gradients) = trainer.gradients(&trainer.prepare(pairs)?)?;
-    Ok([outputs, vec![losses.reconstruction, losses.summary, losses.contrast], gradients.into_values().flatten().collect()])
+    Ok([
+        outputs,
+        vec![losses.reconstruction, losses.summary, losses.contrast],
+        gradients.into_values().flatten().collect(),
+    ])
 }
 
 fn agree(with: &str, ours: &[Vec<f32>; 3], theirs: &[Vec<f32>; 3]) -> Result<()> {
     let [outputs, losses, gradients] = [0, 1, 2].map(|part| {
-        let squares = ours[part].iter().zip(&theirs[part]).map(|(a, b)| [a - b, *b].map(|x| f64::from(x).powi(2)));
-        let [error, size] = squares.fold([0.0; 2], |sum, next| [sum[0] + next[0], sum[1] + next[1]]);
+        let squares = ours[part]
+            .iter()
+            .zip(&theirs[part])
+            .map(|(a, b)| [a - b, *b].map(|x| f64::from(x).powi(2)));
+        let [error, size] =
+            squares.fold([0.0; 2], |sum, next| [sum[0] + next[0], sum[1] + next[1]]);
         if ours[part].len() == theirs[part].len() { (error / size).sqrt() } else { f64::INFINITY }
     });
-    println!("  relative L2 error from {with}: outputs {outputs:.0e}, losses {losses:.0e}, gradients {gradients:.0e}");
+    println!(
+        "  relative L2 error from {with}: outputs {outputs:.0e}, losses {losses:.0e}, gradients {gradients:.0e}"
+    );
     // Rounding moves a few inputs of ReLUs and maximums across their corners, which gradients feel.
     ensure!(outputs < 1e-4 && losses < 1e-4 && gradients < 2e-2, "the results differ");
     Ok(())

@@ -6,3 +6,9 @@ mod samples;
 
 pub use chain::{Chain, Word};
 pub use samples::{Sample, play};
+
+// The manual's Rust is compiled with the tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/prets.md")]
+struct Manual;

@@ -37,7 +37,8 @@ impl Graphs {
         inputs.process(
             |lines: &mut Vec<_>, trace| {
                 lines.push(trace.map(|trace| {
-                    let mut graph = Hetero::new(&trace, &Flows::of(&trace), &names, detail).to_pyg();
+                    let mut graph =
+                        Hetero::new(&trace, &Flows::of(&trace), &names, detail).to_pyg();
                     graph["hash"] = serde_json::json!(trace.tx().hash);
                     format!("{graph}\n")
                 }));

@@ -105,7 +105,8 @@ impl Pretrain {
             Preset::Paper => (Settings::PAPER, EncoderSource::PAPER),
         };
         if let Some(path) = &self.settings {
-            settings = toml::from_str(&crate::io::read_text(path)?).with_context(|| path.display().to_string())?;
+            settings = toml::from_str(&crate::io::read_text(path)?)
+                .with_context(|| path.display().to_string())?;
         }
         settings.epochs = self.epochs.map_or(settings.epochs, usize::from);
         settings.seed = self.seed.unwrap_or(settings.seed);
@@ -115,14 +116,19 @@ impl Pretrain {
         let work = self.work.clone().unwrap_or_else(|| self.out.with_added_extension("work"));
         let (examples, status) = match self.paths.is_empty() {
             true => (Examples::open(&work)?, Status::Done),
-            false => self.examples(&work, &EncoderSource::new(self.encoder.as_deref().unwrap_or(encoder)))?,
+            false => self
+                .examples(&work, &EncoderSource::new(self.encoder.as_deref().unwrap_or(encoder)))?,
         };
         let checkpoint_every = Duration::from_secs(self.checkpoint_every);
         let transformer = train(&Run { examples: &examples, settings, device, checkpoint_every })?;
         write_whole(&self.out, transformer.to_bytes()?).map(|()| status)
     }
 
-    fn examples(&self, work: &std::path::Path, encoder: &EncoderSource) -> Result<(Examples, Status)> {
+    fn examples(
+        &self,
+        work: &std::path::Path,
+        encoder: &EncoderSource,
+    ) -> Result<(Examples, Status)> {
         let mut inputs = Inputs::new(&self.paths);
         inputs.threads = self.threads.unwrap_or(inputs.threads);
         crate::settings::replay_in_detail(&mut inputs);
@@ -132,23 +138,30 @@ impl Pretrain {
             ..Pretraining::default()
         };
         for path in &self.comments {
-            ensure!(pretraining.comments.read(path)? > 0, "{}: found no comment in it", path.display());
+            ensure!(
+                pretraining.comments.read(path)? > 0,
+                "{}: found no comment in it",
+                path.display()
+            );
         }
 
-        let files = [&self.paths[..], &self.comments, &self.names.paths, self.labels.as_slice()].concat();
+        let files =
+            [&self.paths[..], &self.comments, &self.names.paths, self.labels.as_slice()].concat();
         let origin = pretraining.origin(&files)?;
         let earlier = Examples::open(work).ok().filter(|_| inputs.size().is_some());
         if let Some(examples) = earlier.filter(|examples| examples.came_from(encoder, &origin)) {
             return Ok((examples, Status::Done));
         }
-        let encoder = while_showing("loading the text encoder", || TextEncoder::load(encoder, self.device))?;
+        let encoder =
+            while_showing("loading the text encoder", || TextEncoder::load(encoder, self.device))?;
         let (mut writer, mut status) = (Writer::new(work, encoder, origin)?, Status::Done);
         let bar = progress(inputs.size()).with_message("building graphs");
         let on_error = |error| {
             bar.suspend(|| complain(error));
             status = Status::Unreadable;
         };
-        pretraining.write(&inputs, &mut writer, on_error, || bar.set_position(inputs.bytes_read()))?;
+        pretraining
+            .write(&inputs, &mut writer, on_error, || bar.set_position(inputs.bytes_read()))?;
         bar.finish_and_clear();
         Ok((while_showing("embedding names", || writer.finish())?, status))
     }
@@ -192,16 +205,31 @@ impl Eval {
         let mut transformers = vec![("PreTS".into(), transformer.clone())];
         if let Some(work) = &self.ablate {
             let examples = Examples::open(work)?;
-            ensure!(examples.description() == *transformer.data(), "{}: the weights were pre-trained on other examples", work.display());
-            for (name, loss) in [("TXR", Loss::Reconstruction), ("the summary", Loss::Summary), ("TCC", Loss::Contrast)] {
+            ensure!(
+                examples.description() == *transformer.data(),
+                "{}: the weights were pre-trained on other examples",
+                work.display()
+            );
+            for (name, loss) in [
+                ("TXR", Loss::Reconstruction),
+                ("the summary", Loss::Summary),
+                ("TCC", Loss::Contrast),
+            ] {
                 let run = Run::new(&examples, loss.remove(transformer.settings()));
                 if run.settings != transformer.settings() {
-                    transformers.push((format!("without {name}"), train(&Run { device: self.weights.device, ..run })?));
+                    transformers.push((
+                        format!("without {name}"),
+                        train(&Run { device: self.weights.device, ..run })?,
+                    ));
                 }
             }
         }
         let (corpus, status) = self.data.corpus()?;
-        let prets = Prets { repeats: self.repeats.get(), least_attacks: self.least_attacks, ..Prets::new(transformers) };
+        let prets = Prets {
+            repeats: self.repeats.get(),
+            least_attacks: self.least_attacks,
+            ..Prets::new(transformers)
+        };
         let (tables, mut out) = (while_showing("training", || prets.run(&corpus))?, io::stdout());
         if self.json { writeln!(out, "{}", json!(tables)) } else { write!(out, "{tables}") }?;
         Ok(status)

@@ -42,7 +42,10 @@ impl FeatureSets {
         if self.weights.is_given() {
             let (chosen, others): (Vec<_>, _) =
                 self.features.iter().cloned().partition(|name| name.trim() == "transformer");
-            ensure!(!chosen.is_empty(), "--weights and --device are for the `transformer` features, which are not among those chosen");
+            ensure!(
+                !chosen.is_empty(),
+                "--weights and --device are for the `transformer` features, which are not among those chosen"
+            );
             return Ok(parse(others)?.with_transformer(self.weights.load()?)?);
         }
         Ok(parse(self.features.clone())?)
@@ -203,7 +206,8 @@ impl Train {
             if path == "shipped" { Ok(Model::from_json(Model::SHIPPED)?) } else { read_model(path) }
         };
         let base = self.base.as_deref().map(read).transpose()?;
-        let (recipe, (corpus, status)) = (self.experiment.recipe()?, self.experiment.data.corpus()?);
+        let (recipe, (corpus, status)) =
+            (self.experiment.recipe()?, self.experiment.data.corpus()?);
         let model = while_showing("training", || match &base {
             Some(base) => txguard::lab::refine(base, &corpus),
             None => Study::new(&corpus, &recipe)?.train(self.experiment.folds),
@@ -266,7 +270,8 @@ impl Eval {
             Some(EvalOther::Prets(command)) => return command.run(),
             None => {}
         }
-        let (recipe, (mut corpus, status)) = (self.experiment.recipe()?, self.experiment.data.corpus()?);
+        let (recipe, (mut corpus, status)) =
+            (self.experiment.recipe()?, self.experiment.data.corpus()?);
         let mut out = io::stdout();
         if let Some(repeats) = self.bridgeguard {
             let tables = while_showing("training", || BridgeGuardTables::of(&corpus, repeats))?;

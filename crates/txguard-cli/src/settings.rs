@@ -56,7 +56,11 @@ impl MoreNames {
     pub(crate) fn read(&self) -> Result<Names> {
         let mut names = Names::default();
         for path in &self.paths {
-            ensure!(names.add(&read_text(path)?) > 0, "{}: found no signature in it", path.display());
+            ensure!(
+                names.add(&read_text(path)?) > 0,
+                "{}: found no signature in it",
+                path.display()
+            );
         }
         Ok(names)
     }
@@ -84,7 +88,8 @@ impl Weights {
         let Some(path) = &self.weights else {
             return Ok(Transformer::from_bytes(Transformer::SHIPPED, device)?);
         };
-        let read = || Ok::<_, anyhow::Error>(Transformer::from_bytes(&std::fs::read(path)?, device)?);
+        let read =
+            || Ok::<_, anyhow::Error>(Transformer::from_bytes(&std::fs::read(path)?, device)?);
         read().with_context(|| path.display().to_string())
     }
 }

@@ -60,7 +60,8 @@ impl<'t> Context<'t> {
     /// Its heterogeneous graph, with the built-in names. It stops at calls, so that a verdict
     /// does not depend on whether the source recorded basic blocks.
     pub fn hetero(&self) -> &Hetero {
-        self.hetero.get_or_init(|| Hetero::new(self.trace, self.flows(), &Names::default(), Detail::Calls))
+        self.hetero
+            .get_or_init(|| Hetero::new(self.trace, self.flows(), &Names::default(), Detail::Calls))
     }
 
     pub(crate) fn scene(&self) -> &Scene<'t> {

@@ -71,6 +71,7 @@ pub enum Error {
 
 #[cfg(not(feature = "transformer"))]
 impl Error {
-    const NO_TRANSFORMER: Self =
-        Self::Setting("this needs the graph transformer, and the build lacks the `transformer` feature");
+    const NO_TRANSFORMER: Self = Self::Setting(
+        "this needs the graph transformer, and the build lacks the `transformer` feature",
+    );
 }

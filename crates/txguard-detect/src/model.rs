@@ -74,7 +74,10 @@ impl Model {
         ];
         let embedding = self.graph2vec.clone().map(|model| Arc::new(Embedding(model)) as _);
         let transformer = self.transformer.as_deref().map(pretrained).transpose()?;
-        Extractor::select(own.into_iter().chain(builtin).chain(embedding).chain(transformer), &self.features)
+        Extractor::select(
+            own.into_iter().chain(builtin).chain(embedding).chain(transformer),
+            &self.features,
+        )
     }
 }
 

@@ -92,7 +92,9 @@ impl Scanner {
                 ("bridge", _) => scanner.with(Bridge::with_events(&config.bridge_events)?),
                 ("poisoning", _) => scanner.with(Poisoning),
                 #[cfg(feature = "transformer")]
-                ("anomaly", _) => scanner.with(crate::Anomaly(txguard_model::Transformer::shipped()?)),
+                ("anomaly", _) => {
+                    scanner.with(crate::Anomaly(txguard_model::Transformer::shipped()?))
+                }
                 #[cfg(not(feature = "transformer"))]
                 ("anomaly", _) => return Err(Error::NO_TRANSFORMER),
                 _ => return Err(Error::UnknownDetector(name)),

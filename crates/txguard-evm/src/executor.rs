@@ -3,21 +3,23 @@ use std::cell::RefCell;
 use alloy_primitives::{Address, Bloom, U256, address};
 use revm::{
     Context, InspectCommitEvm, MainBuilder, MainContext, SystemCallCommitEvm,
-    context::TxEnv,
+    context::{
+        TxEnv,
+        result::{
+            EVMError,
+            InvalidTransaction::{CallGasCostMoreThanGasLimit, GasFloorMoreThanGasLimit},
+        },
+    },
     database::{Cache, CacheDB},
     primitives::hardfork::SpecId,
 };
-use txguard_trace::{Limits, Trace};
+use txguard_trace::{Failure, Limit, Limits, Trace};
 
 use crate::{Error, Header, Overlay, Rules, State, Tracer, Transaction, state::Probe};
 
 /// EIP-4788's and EIP-2935's contracts, which each block calls before its transactions.
 const BEACON_ROOTS: Address = address!("000f3df6d732807ef1319fb7b8bb8522d0beac02");
 const HISTORY: Address = address!("0000f90827f1c53a10cb7a02335b175320002935");
-
-/// Gas bounds time and memory. This is several times any real block's, so that a header cannot
-/// ask for an endless run.
-const MOST_GAS: u64 = 2_000_000_000;
 
 /// Executes transactions in one block.
 #[derive(Clone, Debug)]
@@ -158,7 +160,7 @@ impl Executor {
             }
         }
 
-        let mut gas_left = MOST_GAS;
+        let mut gas_left = self.limits.gas as u64;
         let mut traces = Vec::with_capacity(transactions.len());
         for (index, transaction) in transactions.iter().enumerate() {
             let mut env = transaction.to_env(default_gas);
@@ -169,6 +171,7 @@ impl Executor {
                     env.gas_priority_fee.map(|_| 0),
                 );
             }
+            let is_cut = env.gas_limit > gas_left;
             env.gas_limit = env.gas_limit.min(gas_left);
             let (gas_limit, result) = (env.gas_limit, evm.inspect_tx_commit(env));
             let gas_used = result.as_ref().map_or(0, |result| result.tx_gas_used());
@@ -177,6 +180,27 @@ impl Executor {
                 .inspector
                 .finish(gas_limit, gas_used)
                 .map(|trace| self.describe(trace, transaction, mode));
+            // With less gas than it had, it may have run otherwise. And nothing after it is right.
+            let starved = |trace: &Trace| {
+                trace.frames().any(|frame| frame.failure() == Some(Failure::OutOfGas))
+            };
+            let out_of_gas = match &result {
+                Ok(_) => gas_used > gas_limit / 2 && trace.as_ref().is_ok_and(starved),
+                Err(error) => matches!(
+                    error,
+                    EVMError::Transaction(
+                        CallGasCostMoreThanGasLimit { .. } | GasFloorMoreThanGasLimit { .. }
+                    )
+                ),
+            };
+            if is_cut && out_of_gas {
+                traces.push(Err(txguard_trace::Error::Limit {
+                    limit: Limit::Gas,
+                    max: self.limits.gas,
+                }
+                .into()));
+                break;
+            }
             traces.push(
                 result
                     .map_err(|cause| Error::Invalid { index, cause: cause.into() })

@@ -4,7 +4,7 @@ use revm::{
     bytecode::opcode::{JUMP, JUMPI, SLOAD, SSTORE},
     context::ContextTr,
     interpreter::{
-        CallInputs, CallOutcome, CallScheme, CreateInputs, CreateOutcome, CreateScheme,
+        CallInputs, CallOutcome, CallScheme, CreateInputs, CreateOutcome, CreateScheme, Gas,
         InstructionResult, Interpreter, InterpreterResult, interpreter_types::Jumps,
     },
     primitives::Bytes,
@@ -239,7 +239,12 @@ impl<C: ContextTr> Inspector<C> for Tracer {
             builder.check_size()
         });
         self.begin(inputs.target_address);
-        None
+        // Past a limit there will be no trace, so the run is ended by burning its gas.
+        self.error.is_some().then(|| {
+            let burnt =
+                InterpreterResult::new(InstructionResult::OutOfGas, Bytes::new(), Gas::new(0));
+            CallOutcome::new(burnt, inputs.return_memory_offset.clone())
+        })
     }
 
     fn call_end(&mut self, _: &mut C, _: &CallInputs, outcome: &mut CallOutcome) {

@@ -43,3 +43,49 @@ fn the_money_flow_joins_addresses() {
     assert_eq!(edges(&graph), ["0>1", "1>2", "1>2", "1>0", "0>1", "0>1"]);
     assert_eq!(graph["edges"][5]["data"]["amount"], "0x5");
 }
+
+#[test]
+fn the_heterogeneous_graph_is_as_counted_from_the_appendix() {
+    use serde_json::json;
+    use txguard_graph::hetero::{Detail, EdgeKind::*, Hetero, NodeKind};
+    use txguard_trace::{Address, B256, CallKind, Flows, Names, TraceBuilder};
+
+    // A token that loops once, logs a transfer twice, and calls a precompile.
+    let [sender, token, payee] = [0xaa, 0xbb, 0xcc].map(Address::repeat_byte);
+    let transfer =
+        "ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef".parse().unwrap();
+    let mut builder = TraceBuilder::default();
+    builder.enter(CallKind::Call).unwrap().from(sender).to(token).input(&[0xa9, 0x05, 0x9c, 0xbb]);
+    builder.start_code();
+    builder.end_block(&[0x60, 3, 0x56]);
+    for _ in 0..2 {
+        builder.jump(3);
+        builder
+            .log(
+                token,
+                &[transfer, sender.into_word(), payee.into_word()],
+                &B256::with_last_byte(9)[..],
+            )
+            .unwrap();
+        builder.end_block(&[0x5b, 0xa3, 0x57]);
+    }
+    builder.enter(CallKind::StaticCall).unwrap().to(Address::with_last_byte(1));
+    builder.exit().and_then(|_| builder.exit()).unwrap();
+    let (trace, mut names) = (builder.finish().unwrap(), Names::default());
+    assert_eq!(names.add(&format!("address,name\n\"{token}\",\"Coin (old)\"")), 1);
+    let export = |detail| Hetero::new(&trace, &Flows::of(&trace), &names, detail).to_pyg();
+
+    let graph = export(Detail::BasicBlocks);
+    assert_eq!(graph["node_type"], json!([0, 1, 0, 2, 3, 3]));
+    assert_eq!(
+        graph["edge_type"],
+        json!([Transaction, TokenTransfer, Emit, Select, Jump, Jump].map(|kind| kind as u8))
+    );
+    assert_eq!(graph["edge_index"], json!([[0, 0, 5, 1, 4, 5], [1, 2, 3, 4, 5, 5]]));
+    assert_eq!(graph["edge_name"], json!(["transfer", "coin", null, "transfer", null, null]));
+    let columns = graph["x"]["indices"][1].as_array().unwrap();
+    let opcodes =
+        [0x57, 0x5b, 0xa3].map(|opcode| json!(NodeKind::Block.first_column() + 3 + opcode));
+    assert_eq!(columns[columns.len() - 3..], opcodes);
+    assert_eq!(export(Detail::Calls)["edge_index"], json!([[0, 0, 1], [1, 2, 3]]));
+}

@@ -31,7 +31,10 @@ impl Features {
 
     /// Adds a graph transformer's embedding and reconstruction error.
     #[cfg(feature = "pretrain")]
-    pub fn with_transformer(self, transformer: txguard_model::Transformer) -> Result<Self, txguard_detect::Error> {
+    pub fn with_transformer(
+        self,
+        transformer: txguard_model::Transformer,
+    ) -> Result<Self, txguard_detect::Error> {
         let set = txguard_detect::features::Pretrained(transformer);
         Ok(Self { transformer: Some(set.encode()?), ..self }.with(set))
     }

@@ -251,7 +251,8 @@ impl<'a, L: Learner> Study<'a, L> {
                 .try_for_each(|(view, share)| data.push(&embed(view), class, weight * share))?;
         }
         drop(embed);
-        let (classifier, transformer) = (self.recipe.learner.fit(&data)?, self.recipe.features.transformer.clone());
+        let (classifier, transformer) =
+            (self.recipe.learner.fit(&data)?, self.recipe.features.transformer.clone());
         Ok(Fitted { classifier, features, classes, graph2vec, transformer })
     }
 }

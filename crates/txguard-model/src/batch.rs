@@ -1,7 +1,5 @@
 //! Graphs as tensors, laid out so that the network does no work twice and none in vain.
 
-use std::hash::{Hash, Hasher};
-
 use burn::tensor::{Device, Int, Tensor};
 use foldhash::HashMap;
 use txguard_graph::hetero::{EdgeKind, Hetero, NodeKind, Row, Table};
@@ -77,8 +75,10 @@ impl Batch {
         }
         let mut arrivals = vec![0_u32; owners.len()];
         ends.iter().for_each(|&[_, target]| arrivals[target as usize] += 1);
-        let (lone, rivals): (Vec<_>, Vec<_>) =
-            ends.into_iter().zip(edge_rows).partition(|([_, target], _)| arrivals[*target as usize] == 1);
+        let (lone, rivals): (Vec<_>, Vec<_>) = ends
+            .into_iter()
+            .zip(edge_rows)
+            .partition(|([_, target], _)| arrivals[*target as usize] == 1);
 
         let end = |side: usize| {
             let mut nodes = Renumbering::new(owners.len());
@@ -95,8 +95,11 @@ impl Batch {
             edges: (!edges.is_empty())
                 .then(|| Distinct::new(&edges, EdgeKind::COLUMNS, vocabulary, device)),
             lone: Edges::new(&lone, device),
-            rivals: Edges::new(&rivals, device)
-                .map(|edges| Rivals { edges, queries: end(1), keys: end(0) }),
+            rivals: Edges::new(&rivals, device).map(|edges| Rivals {
+                edges,
+                queries: end(1),
+                keys: end(0),
+            }),
             owners: indices(owners, device),
         }
     }
@@ -115,7 +118,9 @@ impl Edges {
 impl Distinct {
     fn new(rows: &[Row<'_>], columns: usize, vocabulary: &Vocabulary, device: &Device) -> Self {
         let mut columns = Renumbering::new(columns);
-        rows.iter().flat_map(|row| row.cells).for_each(|cell| _ = columns.place(cell.column() as u32));
+        rows.iter()
+            .flat_map(|row| row.cells)
+            .for_each(|cell| _ = columns.place(cell.column() as u32));
         let width = columns.used.len();
         let mut features = vec![0.0; rows.len() * width];
         for (row, values) in rows.iter().zip(features.chunks_mut(width)) {
@@ -143,22 +148,9 @@ impl Distinct {
 
 /// The distinct rows, and each row's place among them.
 fn distinct<'g>(tables: impl Iterator<Item = &'g Table>) -> (Vec<Row<'g>>, Vec<u32>) {
-    #[derive(PartialEq, Eq)]
-    struct Key<'g>(Row<'g>);
-
-    impl Hash for Key<'_> {
-        // A derived hash would feed the hasher each field of each cell, at thrice the cost.
-        fn hash<H: Hasher>(&self, hasher: &mut H) {
-            for cell in self.0.cells {
-                hasher.write_u32(cell.value().to_bits() | cell.column() as u32);
-            }
-            self.0.name.hash(hasher);
-        }
-    }
-
     let (mut rows, mut places) = (Vec::new(), HashMap::default());
     let place = |row| {
-        *places.entry(Key(row)).or_insert_with(|| {
+        *places.entry(row).or_insert_with(|| {
             rows.push(row);
             rows.len() as u32 - 1
         })

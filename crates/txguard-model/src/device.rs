@@ -54,7 +54,9 @@ impl FromStr for Device {
             "cpu" => Some(Self::Cpu),
             "libtorch" => Some(Self::LibTorch),
             "cuda" => Some(Self::Cuda(0)),
-            other => other.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda),
+            other => {
+                other.strip_prefix("cuda:").and_then(|index| index.parse().ok()).map(Self::Cuda)
+            }
         };
         device.ok_or(Error::Setting("a device is cpu, libtorch, cuda or cuda:N"))
     }

@@ -70,7 +70,9 @@ impl Tensors {
     /// A matrix's values and width.
     pub(crate) fn take_matrix(&mut self, name: &str) -> Result<(Vec<f32>, usize), Error> {
         match self.0.remove(name) {
-            Some((shape, values)) if matches!(shape[..], [_, width] if width > 0) => Ok((values, shape[1])),
+            Some((shape, values)) if matches!(shape[..], [_, width] if width > 0) => {
+                Ok((values, shape[1]))
+            }
             _ => Err(Error::damaged(format!("it has no matrix {name:?}"))),
         }
     }
@@ -95,6 +97,7 @@ impl Replace for Loading<'_> {
         if found.is_none() {
             self.unfit.get_or_insert(name);
         }
-        found.map(|(shape, values)| Tensor::from_data(TensorData::new(values, shape), &old.device()))
+        found
+            .map(|(shape, values)| Tensor::from_data(TensorData::new(values, shape), &old.device()))
     }
 }

@@ -46,7 +46,9 @@ pub enum Error {
         limit: usize,
     },
     /// The weights gave something that is not a number.
-    #[error("the transformer's output is not a number: its weights are damaged, or training diverged")]
+    #[error(
+        "the transformer's output is not a number: its weights are damaged, or training diverged"
+    )]
     NotFinite,
     /// A setting is out of its range.
     #[error("{0}")]

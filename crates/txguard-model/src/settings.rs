@@ -72,12 +72,15 @@ impl Settings {
     pub(crate) fn check(self) -> Result<Self, Error> {
         let Shape { blocks, width, heads, hidden, embedding } = self.shape;
         let sizes = [width, heads, hidden, embedding].iter().all(|size| (1..=2048).contains(size));
-        let rates = [self.reconstruction, self.summary, self.contrast, self.weight_decay].map(f64::from);
+        let rates =
+            [self.reconstruction, self.summary, self.contrast, self.weight_decay].map(f64::from);
         let problem = if !(sizes && (1..=32).contains(&blocks) && width % heads == 0) {
             "a network has 1 to 32 blocks and widths up to 2,048, and its heads divide its width"
         } else if self.batch < 2 {
             "a batch needs two transactions or more"
-        } else if !(rates.iter().chain([&self.learning_rate])).all(|rate| (0.0..=1e3).contains(rate)) {
+        } else if !(rates.iter().chain([&self.learning_rate]))
+            .all(|rate| (0.0..=1e3).contains(rate))
+        {
             "rates and weights must lie between 0 and 1,000"
         } else if !(0.0..=1.0).contains(&self.basic_blocks) {
             "the share of transactions with basic blocks must lie between 0 and 1"

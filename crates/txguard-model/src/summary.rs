@@ -21,5 +21,7 @@ pub(crate) fn of(graph: &Hetero) -> impl Iterator<Item = f32> + use<> {
             }
         }
     }
-    columns.into_iter().flat_map(|[most, sum]| [most, if sum > 0.0 { sum.ln_1p() } else { 0.0 }])
+    columns
+        .into_iter()
+        .flat_map(|[most, sum]| [most, if sum > 0.0 { (1.0 + sum).ln() } else { 0.0 }])
 }

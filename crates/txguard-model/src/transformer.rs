@@ -57,8 +57,8 @@ pub struct Embedding {
 /// are alive at once, and this keeps them under 1 GB.
 const MOST_VALUES: usize = 1 << 25;
 
-/// The same for a batch on the processor, which is quickest while it stays in the cache.
-const BATCH_VALUES: usize = 1 << 19;
+/// The nodes and edges of a batch on the processor, which is quickest while it stays in the cache.
+const BATCH_SIZE: usize = 4096;
 
 impl Transformer {
     /// The file of the small transformer that txguard ships.
@@ -66,9 +66,8 @@ impl Transformer {
 
     /// That transformer, on the processor.
     pub fn shipped() -> Result<Self, Error> {
-        static SHIPPED: LazyLock<Result<Transformer, Error>> = LazyLock::new(|| {
-            Transformer::from_bytes(Transformer::SHIPPED, Device::Cpu)
-        });
+        static SHIPPED: LazyLock<Result<Transformer, Error>> =
+            LazyLock::new(|| Transformer::from_bytes(Transformer::SHIPPED, Device::Cpu));
         SHIPPED.as_ref().cloned().map_err(|error| Error::damaged(error.to_string()))
     }
 
@@ -122,25 +121,28 @@ impl Transformer {
         };
         let places = graphs.into_iter().map(&mut place).collect::<Result<Vec<_>, _>>()?;
 
-        let Settings { shape: Shape { width, embedding, .. }, reconstruction, summary, .. } = self.settings();
-        let room = if *device == Device::Cpu.open()? { BATCH_VALUES } else { 4 * MOST_VALUES };
+        let Settings { shape: Shape { embedding, .. }, reconstruction, summary, .. } =
+            self.settings();
+        let room = if *device == Device::Cpu.open()? { BATCH_SIZE } else { self.limit() };
         let (mut embeddings, mut rest) = (Vec::with_capacity(distinct.len()), &distinct[..]);
         while !rest.is_empty() {
             let mut total = 0;
             let fitting = rest.iter().take_while(|graph| {
-                total += graph.size() * width;
+                total += graph.size();
                 total <= room
             });
             let graphs = rest.split_off(..fitting.count().max(1)).unwrap_or_default();
             let output = network.forward(&Batch::new(graphs, vocabulary, device));
             let (vectors, errors) = (values(output.embeddings), values(output.errors));
-            let weigh = |[pooled, summarised]: &[f32; 2]| reconstruction * pooled + summary * summarised;
+            let weigh =
+                |[pooled, summarised]: &[f32; 2]| reconstruction * pooled + summary * summarised;
             let errors: Vec<_> = errors.as_chunks().0.iter().map(weigh).collect();
             if !vectors.iter().chain(&errors).all(|value| value.is_finite()) {
                 return Err(Error::NotFinite);
             }
             let results = vectors.chunks(embedding).zip(errors);
-            embeddings.extend(results.map(|(vector, error)| Embedding { vector: vector.into(), error }));
+            embeddings
+                .extend(results.map(|(vector, error)| Embedding { vector: vector.into(), error }));
         }
         Ok(places.into_iter().map(|place| embeddings[place].clone()).collect())
     }
@@ -173,7 +175,10 @@ impl Parts {
         let (vectors, text) = tensors.take_matrix("words")?;
         // A header alone must not make us allocate a large network.
         let held: usize = tensors.0.values().map(|(_, values)| values.len()).sum();
-        let largest = [shape.blocks * shape.width * shape.width, text.saturating_mul(shape.width.max(shape.embedding))];
+        let largest = [
+            shape.blocks * shape.width * shape.width,
+            text.saturating_mul(shape.width.max(shape.embedding)),
+        ];
         if largest.iter().any(|&size| size > held) || vectors.len() / text != words.len() {
             return Err(Error::damaged("its tensors do not match its header"));
         }

@@ -135,6 +135,8 @@ pub struct Limits {
     pub record_bytes: usize,
     /// Transactions in one JSON value; 1,000,000 by default.
     pub transactions: usize,
+    /// Gas in one replay or simulation, which bounds its time; 1,000,000,000 by default.
+    pub gas: usize,
 }
 
 impl Default for Limits {
@@ -145,6 +147,7 @@ impl Default for Limits {
             logs: 1_000_000,
             record_bytes: 256 << 20,
             transactions: 1_000_000,
+            gas: 1_000_000_000,
         }
     }
 }
@@ -159,6 +162,7 @@ impl Limits {
             Limit::Logs => self.logs,
             Limit::RecordBytes => self.record_bytes,
             Limit::Transactions => self.transactions,
+            Limit::Gas => self.gas,
         };
         // Indices and offsets are stored in 32 bits.
         let max = max.min(u32::MAX as usize - 1);
@@ -175,6 +179,7 @@ pub enum Limit {
     Logs,
     RecordBytes,
     Transactions,
+    Gas,
 }
 
 impl fmt::Display for Limit {
@@ -185,6 +190,7 @@ impl fmt::Display for Limit {
             Self::Logs => "logs in a transaction (logs)",
             Self::RecordBytes => "bytes in a record (record-bytes)",
             Self::Transactions => "transactions in a record (transactions)",
+            Self::Gas => "gas in a replay (gas)",
         })
     }
 }

@@ -1,19 +1,18 @@
 // The package beside the native binary. It needs target/debug/txguard, anvil and chromium.
 import assert from "node:assert/strict";
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 
-import { chromium } from "playwright-core";
 import { check, init, poisoned, scan } from "txguard";
 
-const path = (name) => fileURLToPath(new URL(`../../../${name}`, import.meta.url));
+import { launch, path } from "./support.js";
+
 const wasm = readFileSync(new URL(import.meta.resolve("txguard/wasm")));
 await init(wasm);
 
@@ -100,8 +99,7 @@ test("the example page does too, in Chromium, under its content security policy"
   }).listen(0, "127.0.0.1");
   t.after(() => server.close());
   await once(server, "listening");
-  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+  const browser = await launch();
   t.after(() => browser.close());
 
   const page = await browser.newPage();

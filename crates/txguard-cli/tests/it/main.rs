@@ -5,6 +5,8 @@
 mod check;
 #[cfg(feature = "rpc")]
 mod live;
+#[cfg(feature = "pretrain")]
+mod pretrain;
 #[cfg(feature = "rpc")]
 mod proxy;
 #[cfg(all(feature = "lab", feature = "evm"))]

@@ -4,7 +4,7 @@ use crate::{Scratch, run, sample};
 
 /// Eight incidents of two kinds, and eighty ordinary transactions, with labels as a spreadsheet
 /// saves them.
-fn own_data(scratch: &Scratch) -> String {
+pub(crate) fn own_data(scratch: &Scratch) -> String {
     let names = ["attacks/reentrancy", "attacks/price-manipulation"]
         .repeat(4)
         .into_iter()

@@ -2,6 +2,7 @@
 //! the model and, when asked, as a finding. None knows a particular attack or address.
 
 mod allowance;
+mod callbacks;
 mod control;
 mod driver;
 mod entry;
@@ -19,7 +20,7 @@ use txguard_trace::TraceBuilder;
 pub(crate) use self::scams::find as scams;
 use crate::{Context, FeatureSet, Finding, scene::Scene};
 
-const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 11] = [
+const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 12] = [
     shape::analyse,
     entry::analyse,
     driver::analyse,
@@ -28,6 +29,7 @@ const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 11] = [
     reentrancy::analyse,
     pools::analyse,
     allowance::analyse,
+    callbacks::analyse,
     payouts::analyse,
     control::analyse,
     ordinary::analyse,

@@ -28,7 +28,9 @@ impl Pretrained {
     }
 
     pub(crate) fn decode(weights: &str) -> Result<Self, Error> {
-        let bytes = BASE64_STANDARD.decode(weights).or(Err(Error::Setting("the model's transformer is not base64")))?;
+        let bytes = BASE64_STANDARD
+            .decode(weights)
+            .or(Err(Error::Setting("the model's transformer is not base64")))?;
         Ok(Self(Transformer::from_bytes(&bytes, Device::Cpu)?))
     }
 }

@@ -125,3 +125,22 @@ fn the_arena_gives_the_tracers_frames_and_logs() {
     assert_eq!((ours.frames().len(), ours.logs().len()), (4, 2));
     assert!(ours.frames().skip(1).eq(theirs.frames().skip(1)) && ours.logs().eq(theirs.logs()));
 }
+
+#[test]
+fn a_run_past_a_limit_is_an_error_and_not_a_revert() {
+    let refusal = |code, calls| {
+        let (mut executor, state, mut call) = world(code, Gaps::Empty);
+        (executor.limits.gas, executor.limits.frames, call.gas) =
+            (100_000, 10, Some(U64::from(1 << 24)));
+        executor
+            .simulate(&state, &vec![call; calls])
+            .map(|traces| traces.len())
+            .map_err(|error| error.to_string())
+    };
+    let past_gas = Err("past the limit of 100000 gas in a replay (gas)".into());
+    assert_eq!(
+        [refusal("5b 5f56", 1), refusal("00", 5), refusal("00", 4)],
+        [past_gas.clone(), past_gas, Ok(4)]
+    );
+    assert!(refusal("5b 5f5f5f5f60045afa50 5f56", 1).unwrap_err().contains("10 frames"));
+}

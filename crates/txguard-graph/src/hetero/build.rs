@@ -120,7 +120,8 @@ impl Builder<'_> {
 
     fn add_calls(&mut self) {
         // Some sources leave precompiles out, so all do here.
-        for frame in self.trace.frames().filter(|frame| frame.depth() == 0 || !frame.is_precompile())
+        for frame in
+            self.trace.frames().filter(|frame| frame.depth() == 0 || !frame.is_precompile())
         {
             let kind = match frame.kind() {
                 _ if frame.depth() == 0 => EdgeKind::Transaction,
@@ -184,7 +185,8 @@ impl Builder<'_> {
                 Some(block) => End::Block(block.index() as u32),
                 None => End::Account(self.accounts.place(log.address())),
             };
-            let (ends, order) = ([emitter, End::Log(event)], log.id().index() as f32 / total as f32);
+            let (ends, order) =
+                ([emitter, End::Log(event)], log.id().index() as f32 / total as f32);
             self.add(
                 Link { kind: EdgeKind::Emit, ends, subject: None, failed: false },
                 Measures { order, ..self.within(None) },
@@ -216,8 +218,10 @@ impl Builder<'_> {
                 ..Measures::default()
             };
             // The execution has merged them already.
-            self.edges
-                .push((Link { kind: EdgeKind::Jump, ends, subject: None, failed: false }, measures));
+            self.edges.push((
+                Link { kind: EdgeKind::Jump, ends, subject: None, failed: false },
+                measures,
+            ));
         }
     }
 
@@ -261,7 +265,7 @@ impl Builder<'_> {
         for (block, degrees) in execution.into_iter().flat_map(Execution::blocks).zip(degrees) {
             let mut counts = [0_u32; 256];
             block.opcodes().for_each(|opcode| counts[usize::from(opcode)] += 1);
-            let counts = counts.iter().map(|&times| if times > 0 { count(times) } else { 0.0 });
+            let counts = counts.iter().copied().map(count);
             nodes.push(NodeKind::Block.first_column(), degrees.into_iter().chain(counts), None);
         }
         Hetero { nodes, edges, ends }

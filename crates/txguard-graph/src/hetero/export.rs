@@ -9,7 +9,8 @@ impl Hetero {
     /// of `torch.sparse_coo_tensor`, and `node_type` and `edge_type` follow the order of
     /// [`NodeKind`] and [`EdgeKind`].
     pub fn to_pyg(&self) -> Value {
-        let node_kind = |column| NodeKind::ALL.iter().rposition(|kind| kind.first_column() <= column);
+        let node_kind =
+            |column| NodeKind::ALL.iter().rposition(|kind| kind.first_column() <= column);
         let edge_kind = |column| Some(column / EdgeKind::Call.first_column());
         let side = |side: usize| self.ends.iter().map(|ends| ends[side]).collect::<Value>();
         json!({
@@ -30,7 +31,9 @@ fn kinds(table: &Table, of_column: impl Fn(usize) -> Option<usize>) -> Value {
 
 fn sparse(table: &Table, width: usize) -> Value {
     let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = (table.rows().enumerate())
-        .flat_map(|(place, row)| row.cells.iter().map(move |cell| (place, cell.column(), cell.value())))
+        .flat_map(|(place, row)| {
+            row.cells.iter().map(move |cell| (place, cell.column(), cell.value()))
+        })
         .collect();
     json!({"indices": [rows, columns], "values": values, "size": [table.len(), width]})
 }

@@ -12,7 +12,10 @@ mod table;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use txguard_trace::{Flows, Names, Trace};
 
-pub use self::{build::words, table::{Cell, EdgeKind, NodeKind, Row, Table}};
+pub use self::{
+    build::words,
+    table::{Cell, EdgeKind, NodeKind, Row, Table},
+};
 
 /// How far down a graph goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

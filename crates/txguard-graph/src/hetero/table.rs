@@ -1,5 +1,7 @@
 //! Sparse rows of features, and which columns belong to which kind.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 /// What a node stands for.
@@ -72,10 +74,18 @@ impl EdgeKind {
 
 /// A feature that is not zero. Values are rounded to sixteenths, so that most rows have copies,
 /// which a model need compute only once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
     column: u16,
     sixteenths: u8,
+}
+
+impl Hash for Cell {
+    // One word, as batching hashes every cell.
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u32(u32::from(self.column) << 8 | u32::from(self.sixteenths));
+    }
 }
 
 impl Cell {
@@ -91,7 +101,7 @@ impl Cell {
 }
 
 /// One node's or edge's features.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Row<'g> {
     /// The numbers, by rising column. The first is its kind's.
     pub cells: &'g [Cell],
@@ -161,7 +171,10 @@ impl Table {
 
 /// A count as a feature.
 pub(super) fn count(count: impl Into<f64>) -> f32 {
-    (count.into() as f32).ln_1p()
+    match count.into() as f32 {
+        0.0 => 0.0,
+        count => (1.0 + count).ln(),
+    }
 }
 
 /// An amount as a feature: 3 for a whole coin of 18 decimals, and at most 6.

@@ -64,11 +64,15 @@ impl Comments {
     /// serde_json has limited the depth.
     fn search(&mut self, value: &Value) -> usize {
         let mut count = 0;
-        if let (Some(signature), Some(comment)) = (value["signature"].as_str(), value["comment"].as_str()) {
+        if let (Some(signature), Some(comment)) =
+            (value["signature"].as_str(), value["comment"].as_str())
+        {
             count += usize::from(self.add(signature, comment));
         }
         let [user, developer] = ["userdoc", "devdoc"].map(|doc| &value[doc]["methods"]);
-        for signature in [user, developer].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys()) {
+        for signature in
+            [user, developer].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys())
+        {
             let parts = [&user[signature]["notice"], &developer[signature]["details"]];
             let parts: Vec<_> = parts.into_iter().filter_map(Value::as_str).collect();
             count += usize::from(self.add(signature, &parts.join(" ")));

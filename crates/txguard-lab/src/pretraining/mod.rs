@@ -2,13 +2,17 @@
 
 mod comments;
 
-use std::{fs::File, io::{BufRead, BufReader}, path::PathBuf};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+};
 
 use alloy_primitives::Keccak256;
-use walkdir::WalkDir;
 use txguard_graph::hetero::{Detail, Hetero};
 use txguard_model::pretrain::{Example, Writer};
 use txguard_trace::{Flows, Names, Trace, files::Inputs};
+use walkdir::WalkDir;
 
 pub use self::comments::Comments;
 use crate::{Error, Label, Labels, Variation, labels};
@@ -46,8 +50,13 @@ impl Pretraining {
                 }
             }
         }
-        let names: Vec<_> = paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
-        Ok(serde_json::json!({"files": names, "hash": hasher.finalize(), "held-out": self.labels.is_some()}))
+        let names: Vec<_> = paths
+            .iter()
+            .map(|path| path.file_name().unwrap_or_default().to_string_lossy())
+            .collect();
+        Ok(
+            serde_json::json!({"files": names, "hash": hasher.finalize(), "held-out": self.labels.is_some()}),
+        )
     }
 
     /// Streams the inputs into `writer`, and hands what cannot be read to `on_error`.
@@ -64,7 +73,8 @@ impl Pretraining {
                 examples.extend(trace.and_then(|trace| self.example(&trace)).transpose());
             },
             |examples| {
-                let mut readable = examples.into_iter().filter_map(|one| one.map_err(&mut on_error).ok());
+                let mut readable =
+                    examples.into_iter().filter_map(|one| one.map_err(&mut on_error).ok());
                 readable.try_for_each(|example| writer.add(example))?;
                 on_progress();
                 Ok(())
@@ -75,8 +85,10 @@ impl Pretraining {
     /// A transaction's example, unless it is left out.
     pub fn example(&self, trace: &Trace) -> Result<Option<Example>, txguard_trace::Error> {
         let unlabelled = Label::default();
-        let label = self.labels.as_ref().map(|labels| labels.get(trace.tx()).unwrap_or(&unlabelled));
-        let kept = label.is_none_or(|label| !label.attack && !labels::is_held_out(&label.group(trace.tx())));
+        let label =
+            self.labels.as_ref().map(|labels| labels.get(trace.tx()).unwrap_or(&unlabelled));
+        let kept = label
+            .is_none_or(|label| !label.attack && !labels::is_held_out(&label.group(trace.tx())));
         let Some(root) = trace.root().filter(|_| kept) else { return Ok(None) };
 
         let (flows, builtin) = (Flows::of(trace), Names::default());
@@ -93,7 +105,14 @@ impl Pretraining {
         let detailed = (trace.execution().filter(|execution| execution.blocks().len() > 0))
             .map(|_| Hetero::new(trace, &flows, &self.names, Detail::BasicBlocks))
             .filter(|graph| graph.size() <= LARGEST_GRAPH);
-        let comment = root.selector().and_then(|selector| self.comments.get(selector)).map(Into::into);
-        Ok(Some(Example { graph, variants, detailed, function: root.selector().map(Into::into), comment }))
+        let comment =
+            root.selector().and_then(|selector| self.comments.get(selector)).map(Into::into);
+        Ok(Some(Example {
+            graph,
+            variants,
+            detailed,
+            function: root.selector().map(Into::into),
+            comment,
+        }))
     }
 }

@@ -63,7 +63,9 @@ impl Block {
     fn attention(&self, nodes: &Tensor<2>, edges: Tensor<2>, rivals: &Rivals) -> Tensor<2> {
         let [count, width] = edges.dims();
         let at = |ends: &Ends, layer: &Linear| {
-            layer.forward(nodes.clone().select(0, ends.nodes.clone())).select(0, ends.places.clone())
+            layer
+                .forward(nodes.clone().select(0, ends.nodes.clone()))
+                .select(0, ends.places.clone())
         };
         let products = at(&rivals.queries, &self.query) * (at(&rivals.keys, &self.key) + edges);
         let head = width / self.heads;

@@ -62,8 +62,10 @@ impl Network {
     pub(crate) fn forward(&self, batch: &Batch) -> Output {
         let nodes = self.nodes.forward(&batch.nodes).product().select(0, batch.node_rows.clone());
         let edges = batch.edges.as_ref().map(|edges| self.edges.forward(edges));
-        let nodes =
-            self.blocks.iter().fold(nodes, |nodes, block| block.forward(nodes, edges.as_ref(), batch));
+        let nodes = self
+            .blocks
+            .iter()
+            .fold(nodes, |nodes, block| block.forward(nodes, edges.as_ref(), batch));
         let features = self.standard.forward(pool(nodes, batch));
         let embeddings = self.encoder.forward(features.clone());
         let summaries = self.summary_standard.forward(batch.summaries.clone());
@@ -81,8 +83,12 @@ impl Network {
 fn pool(nodes: Tensor<2>, batch: &Batch) -> Tensor<2> {
     let ([graphs, _], [_, width], device) = (batch.sizes.dims(), nodes.dims(), nodes.device());
     let gather = |values, start, operation| {
-        Tensor::<2>::full([graphs, width], start, &device)
-            .select_assign(0, batch.owners.clone(), values, operation)
+        Tensor::<2>::full([graphs, width], start, &device).select_assign(
+            0,
+            batch.owners.clone(),
+            values,
+            operation,
+        )
     };
     let sum = gather(nodes.clone(), 0.0, IndexingUpdateOp::Add);
     let mut max = gather(nodes.clone().detach(), f32::MIN, IndexingUpdateOp::Max);
@@ -103,7 +109,10 @@ struct Perceptron {
 
 impl Perceptron {
     fn new([input, hidden, output]: [usize; 3], device: &Device) -> Self {
-        Self { hidden: linear(input, hidden, true, device), output: linear(hidden, output, true, device) }
+        Self {
+            hidden: linear(input, hidden, true, device),
+            output: linear(hidden, output, true, device),
+        }
     }
 
     fn forward(&self, input: Tensor<2>) -> Tensor<2> {
@@ -112,7 +121,10 @@ impl Perceptron {
 }
 
 fn linear(input: usize, output: usize, bias: bool, device: &Device) -> Linear {
-    LinearConfig::new(input, output).with_bias(bias).with_initializer(Initializer::Zeros).init(device)
+    LinearConfig::new(input, output)
+        .with_bias(bias)
+        .with_initializer(Initializer::Zeros)
+        .init(device)
 }
 
 fn batch_norm(width: usize) -> BatchNormConfig {

@@ -70,7 +70,11 @@ impl Network {
         struct Random(ChaCha8Rng);
 
         impl Replace for Random {
-            fn replace<const D: usize>(&mut self, path: &[String], old: &Tensor<D>) -> Option<Tensor<D>> {
+            fn replace<const D: usize>(
+                &mut self,
+                path: &[String],
+                old: &Tensor<D>,
+            ) -> Option<Tensor<D>> {
                 let [rows, columns] = old.dims()[..] else { return None };
                 // Only a dozen features of a node or an edge are not zero.
                 let inputs = if path.iter().any(|name| name == "features") { 12 } else { rows };

@@ -25,7 +25,10 @@ pub(super) struct Projected<'b> {
 
 impl Projection {
     pub(super) fn new(columns: usize, text: usize, width: usize, device: &Device) -> Self {
-        Self { features: linear(columns, width, false, device), text: linear(text, width, false, device) }
+        Self {
+            features: linear(columns, width, false, device),
+            text: linear(text, width, false, device),
+        }
     }
 
     pub(super) fn forward<'b>(&self, rows: &'b Distinct) -> Projected<'b> {

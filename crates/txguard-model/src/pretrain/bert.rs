@@ -111,8 +111,9 @@ struct Layer {
 impl Bert {
     /// Loads `model.safetensors` or `pytorch_model.bin`.
     pub(super) fn load(config: &Config, weights: &Path, device: &Device) -> Result<Self, Cause> {
-        let Config { hidden_size: width, intermediate_size: wide, num_attention_heads: heads, .. } =
-            *config;
+        let Config {
+            hidden_size: width, intermediate_size: wide, num_attention_heads: heads, ..
+        } = *config;
         let Activation::Gelu = config.hidden_act;
         let sizes = [width, wide, heads, config.type_vocab_size, config.positions()];
         if sizes.contains(&0)
@@ -149,7 +150,8 @@ impl Bert {
         if weights.extension().is_some_and(|extension| extension == "bin") {
             bert.load_from(&mut PytorchStore::from_file(weights).remap(names))?;
         } else {
-            let store = SafetensorsStore::from_file(weights).with_from_adapter(PyTorchToBurnAdapter);
+            let store =
+                SafetensorsStore::from_file(weights).with_from_adapter(PyTorchToBurnAdapter);
             bert.load_from(&mut store.remap(names))?;
         }
         Ok(bert)
@@ -161,12 +163,17 @@ impl Bert {
         if tokens.iter().any(|&token| token as usize >= self.vocabulary) {
             return Err("its tokenizer is another model's".into());
         }
-        let rows = |table: &Embedding, rows: Vec<u32>| table.weight.val().select(0, indices(rows, device));
+        let rows =
+            |table: &Embedding, rows: Vec<u32>| table.weight.val().select(0, indices(rows, device));
         let positions = (self.first_position as u32..).take(tokens.len()).collect();
         let input = rows(&self.words, tokens.into())
             + rows(&self.positions, positions)
             + rows(&self.types, vec![0]);
-        Ok(self.layers.iter().fold(self.norm.forward(input), |x, layer| layer.forward(x)).mean_dim(0))
+        Ok(self
+            .layers
+            .iter()
+            .fold(self.norm.forward(input), |x, layer| layer.forward(x))
+            .mean_dim(0))
     }
 }
 
@@ -174,8 +181,9 @@ impl Layer {
     fn forward(&self, input: Tensor<2>) -> Tensor<2> {
         let [tokens, width] = input.dims();
         let head = width / self.heads;
-        let split =
-            |layer: &Linear| layer.forward(input.clone()).reshape([tokens, self.heads, head]).swap_dims(0, 1);
+        let split = |layer: &Linear| {
+            layer.forward(input.clone()).reshape([tokens, self.heads, head]).swap_dims(0, 1)
+        };
         let scores = split(&self.query).matmul(split(&self.key).transpose()) / (head as f32).sqrt();
         let attended = softmax(scores, 2).matmul(split(&self.value));
         let mixed = self.mix.forward(attended.swap_dims(0, 1).reshape([tokens, width]));

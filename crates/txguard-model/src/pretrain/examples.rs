@@ -81,12 +81,21 @@ pub struct Writer {
 
 impl Writer {
     /// Starts a folder anew. `origin` describes the data, and ends up in the weights.
-    pub fn new(folder: &Path, encoder: TextEncoder, origin: serde_json::Value) -> Result<Self, Error> {
+    pub fn new(
+        folder: &Path,
+        encoder: TextEncoder,
+        origin: serde_json::Value,
+    ) -> Result<Self, Error> {
         in_file(folder, |folder| Ok(fs::create_dir_all(folder)?))?;
-        in_file(&folder.join(INDEX), |index| Ok(if index.exists() { fs::remove_file(index)? }))?;
+        in_file(&folder.join(INDEX), |index| {
+            Ok(if index.exists() {
+                fs::remove_file(index)?
+            })
+        })?;
         let (shards, examples, commented, detailed, digest, words) = Default::default();
         let source = encoder.source().clone();
-        let index = Index { origin, encoder: source, shards, examples, commented, detailed, digest, words };
+        let index =
+            Index { origin, encoder: source, shards, examples, commented, detailed, digest, words };
         let (shard, comments, comment_vectors, words) = Default::default();
         Ok(Self { folder: folder.into(), encoder, index, shard, comments, comment_vectors, words })
     }
@@ -232,7 +241,11 @@ impl Examples {
     }
 
     /// Hands each example of a shard to `visit`.
-    pub(super) fn read(&self, shard: usize, mut visit: impl FnMut(Stored<'_>)) -> Result<(), Error> {
+    pub(super) fn read(
+        &self,
+        shard: usize,
+        mut visit: impl FnMut(Stored<'_>),
+    ) -> Result<(), Error> {
         in_file(&shard_path(&self.folder, shard), |path| {
             let bytes = zstd::decode_all(fs::File::open(path)?)?;
             let mut rest = &bytes[..];

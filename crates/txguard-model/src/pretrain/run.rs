@@ -67,7 +67,9 @@ impl<'e> Run<'e> {
     /// number of epochs, so a finished run can be taken further.
     pub fn folder(&self) -> PathBuf {
         let all = json!([Settings { epochs: 0, ..self.settings }, self.examples.description()]);
-        self.examples.folder().join(format!("run-{:.8}", format!("{:x}", keccak256(all.to_string()))))
+        self.examples
+            .folder()
+            .join(format!("run-{:.8}", format!("{:x}", keccak256(all.to_string()))))
     }
 
     /// Trains, and then fits the outlier detector.
@@ -94,18 +96,24 @@ impl<'e> Run<'e> {
                     let mut sampler = Sampler::new(self.examples, self.settings, epoch);
                     sampler.by_ref().take(if epoch == first { skipped } else { 0 }).for_each(drop);
                     while let Some(pairs) = sampler.next() {
-                        let batch = pairs.and_then(|pairs| Prepared::new(&pairs, vocabulary, &device));
+                        let batch =
+                            pairs.and_then(|pairs| Prepared::new(&pairs, vocabulary, &device));
                         sender.send((epoch, sampler.done(), batch)).ok()?;
                     }
                 }
                 Some(())
             });
             for (epoch, done, batch) in batches {
-                let losses @ Losses { reconstruction, summary, contrast } = trainer.step(&batch?)?;
+                let losses @ Losses { reconstruction, summary, contrast } =
+                    trainer.step(&batch?)?;
                 at.batches = if epoch == at.epoch { at.batches + 1 } else { 1 };
                 (at.epoch, at.steps) = (epoch, at.steps + 1);
                 at.log_bytes = in_file(&log_path, |_| {
-                    let line = format!("{},{},{reconstruction},{summary},{contrast}\n", at.steps, epoch + 1);
+                    let line = format!(
+                        "{},{},{reconstruction},{summary},{contrast}\n",
+                        at.steps,
+                        epoch + 1
+                    );
                     Ok(log.write_all(line.as_bytes()).and_then(|()| log.stream_position())?)
                 })?;
                 if saved.elapsed() >= self.checkpoint_every {
@@ -117,7 +125,9 @@ impl<'e> Run<'e> {
             Ok::<_, Error>(())
         })?;
         if at.steps == 0 {
-            return Err(Error::Setting("pre-training needs an epoch, and calls of two different functions"));
+            return Err(Error::Setting(
+                "pre-training needs an epoch, and calls of two different functions",
+            ));
         }
         self.save(&trainer, Position { epoch: self.settings.epochs, batches: 0, ..at })?;
 
@@ -156,7 +166,8 @@ impl<'e> Run<'e> {
     /// The reconstruction errors of the examples, at their natural frequencies.
     fn errors(&self, transformer: &Transformer) -> Result<Vec<f32>, Error> {
         let mut errors = Vec::new();
-        let mut chosen = (0..self.examples.len().div_ceil(MOST_ERRORS).max(1)).map(|turn| turn == 0).cycle();
+        let mut chosen =
+            (0..self.examples.len().div_ceil(MOST_ERRORS).max(1)).map(|turn| turn == 0).cycle();
         for shard in 0..self.examples.shards() {
             let mut graphs = Vec::new();
             self.examples.read(shard, |stored| {

@@ -41,7 +41,15 @@ impl<'e> Sampler<'e> {
         rng.set_stream(1 + epoch as u64);
         let mut shards: Vec<_> = (0..examples.shards()).collect();
         shards.shuffle(&mut rng);
-        Self { examples, settings, rng, shards, waiting: Vec::new(), open: VecDeque::new(), seen: 0 }
+        Self {
+            examples,
+            settings,
+            rng,
+            shards,
+            waiting: Vec::new(),
+            open: VecDeque::new(),
+            seen: 0,
+        }
     }
 
     /// The share of the epoch that is done.
@@ -52,7 +60,8 @@ impl<'e> Sampler<'e> {
     fn refill(&mut self) -> Result<(), Error> {
         for shard in self.shards.split_off(self.shards.len().saturating_sub(SHARDS_AT_ONCE)) {
             self.examples.read(shard, |mut stored| {
-                let detailed = stored.detailed.filter(|_| self.rng.random_bool(self.settings.basic_blocks));
+                let detailed =
+                    stored.detailed.filter(|_| self.rng.random_bool(self.settings.basic_blocks));
                 stored.variants.push(stored.graph);
                 let graph = detailed.or_else(|| stored.variants.choose(&mut self.rng).copied());
                 self.waiting.extend(graph.map(|graph| (stored.subject, graph.into())));
@@ -87,7 +96,9 @@ impl<'e> Iterator for Sampler<'e> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let examples = self.examples;
-        let pair = |(subject, graph): Drawn| Ok(Pair { graph: decode(&graph)?, comment: examples.comment(subject) });
+        let pair = |(subject, graph): Drawn| {
+            Ok(Pair { graph: decode(&graph)?, comment: examples.comment(subject) })
+        };
         Some(self.draw().transpose()?.and_then(|batch| batch.into_iter().map(pair).collect()))
     }
 }

@@ -55,8 +55,10 @@ impl TextEncoder {
         })?;
         named(&source.model, || {
             let find = |file| locate(&source.model, file);
-            let config = serde_json::from_reader(txguard_trace::files::open(find("config.json")?)?)?;
-            let weights = find("model.safetensors").or_else(|error| find("pytorch_model.bin").or(Err(error)))?;
+            let config =
+                serde_json::from_reader(txguard_trace::files::open(find("config.json")?)?)?;
+            let weights = find("model.safetensors")
+                .or_else(|error| find("pytorch_model.bin").or(Err(error)))?;
             let bert = Bert::load(&config, &weights, &device)?;
             Ok(Self { source: source.clone(), config, tokenizer, bert, device })
         })
@@ -77,9 +79,15 @@ impl TextEncoder {
         named(&self.source.model, || {
             let most = MOST_TOKENS.min(self.config.positions());
             let mut options = EncodeOptions::default();
-            (options.padding, options.truncation) = (Override::Off, TruncationParams::new(most).into());
+            (options.padding, options.truncation) =
+                (Override::Off, TruncationParams::new(most).into());
             let encodings = self.tokenizer.encode(text, &options).wait()?;
-            let tokens: Vec<u32> = encodings.iter().flat_map(|encoding| encoding.ids()).take(most).map(|id| u32::from(*id)).collect();
+            let tokens: Vec<u32> = encodings
+                .iter()
+                .flat_map(|encoding| encoding.ids())
+                .take(most)
+                .map(|id| u32::from(*id))
+                .collect();
             if tokens.is_empty() {
                 return Ok(vec![0.0; self.width()]);
             }
@@ -99,12 +107,15 @@ fn locate(place: &str, file: &str) -> Result<PathBuf, Cause> {
         return if path.is_file() { Ok(path) } else { Err(format!("it has no {file}").into()) };
     }
     // A mistyped path must not be sent to the hub as a name.
-    let is_part = |part: &str| part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\']);
+    let is_part =
+        |part: &str| part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\']);
     match place.split_once('/').filter(|(owner, name)| is_part(owner) && is_part(name)) {
         #[cfg(feature = "hub")]
-        Some((owner, name)) => {
-            Ok(hf_hub::HFClientSync::new()?.model(owner, name).download_file().filename(file).send()?)
-        }
+        Some((owner, name)) => Ok(hf_hub::HFClientSync::new()?
+            .model(owner, name)
+            .download_file()
+            .filename(file)
+            .send()?),
         #[cfg(not(feature = "hub"))]
         Some(_) => Err("it is no folder, and this build lacks the `hub` feature".into()),
         None => Err("it is neither a folder nor a name such as owner/model".into()),

@@ -38,14 +38,24 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub(super) fn new(pairs: &[Pair<'_>], vocabulary: &Vocabulary, device: &Device) -> Result<Self, Error> {
-        let commented = || pairs.iter().zip(0..).filter_map(|(pair, place)| Some((place, pair.comment?)));
+    pub(super) fn new(
+        pairs: &[Pair<'_>],
+        vocabulary: &Vocabulary,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let commented =
+            || pairs.iter().zip(0..).filter_map(|(pair, place)| Some((place, pair.comment?)));
         if pairs.len() < 2 || commented().any(|(_, comment)| comment.len() != vocabulary.width) {
-            return Err(Error::Setting("a batch needs two pairs, with comments from the network's encoder"));
+            return Err(Error::Setting(
+                "a batch needs two pairs, with comments from the network's encoder",
+            ));
         }
         let vectors: Vec<_> = commented().flat_map(|(_, comment)| comment).copied().collect();
         let comments = (!vectors.is_empty()).then(|| {
-            (indices(commented().map(|(place, _)| place), device), matrix(vectors, vocabulary.width, device))
+            (
+                indices(commented().map(|(place, _)| place), device),
+                matrix(vectors, vocabulary.width, device),
+            )
         });
         let graphs: Vec<_> = pairs.iter().map(|pair| &pair.graph).collect();
         Ok(Self { batch: Batch::new(&graphs, vocabulary, device), comments })
@@ -72,7 +82,11 @@ pub struct Trainer {
 
 impl Trainer {
     /// Starts from random weights.
-    pub fn new(examples: &Examples, settings: Settings, device: crate::Device) -> Result<Self, Error> {
+    pub fn new(
+        examples: &Examples,
+        settings: Settings,
+        device: crate::Device,
+    ) -> Result<Self, Error> {
         let vocabulary = examples.vocabulary.clone();
         let mut parts = Parts::random(settings.check()?, vocabulary, device.open()?.autodiff());
         parts.card.data = examples.description();
@@ -105,14 +119,18 @@ impl Trainer {
         let adamw = AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(weight_decay).build();
         let [weights, gradients] = [weights, gradients].map(|all| Tensor::cat(all, 0));
         let (weights, state) = adamw.step(learning_rate, weights, gradients, self.state.take());
-        self.parts.network = self.parts.network.clone().replace(&mut Unflatten { weights, start: 0 });
+        self.parts.network =
+            self.parts.network.clone().replace(&mut Unflatten { weights, start: 0 });
         self.state = state;
         finite(losses)
     }
 
     /// The losses, and their weighted sum's gradient for each tensor by name. The weights stay
     /// as they are, but the batch norms' running averages move.
-    pub fn gradients(&self, batch: &Prepared) -> Result<(Losses, BTreeMap<String, Vec<f32>>), Error> {
+    pub fn gradients(
+        &self,
+        batch: &Prepared,
+    ) -> Result<(Losses, BTreeMap<String, Vec<f32>>), Error> {
         let (losses, gradients) = self.backward(batch);
         let named = gradients.into_iter().map(|(name, (_, gradient))| (name, values(gradient)));
         Ok((finite(losses)?, named.collect()))
@@ -125,7 +143,8 @@ impl Trainer {
         let contrast = comments.clone().map_or_else(
             || Tensor::zeros([1], device),
             |(places, comments)| {
-                let (graphs, comments) = (output.embeddings.select(0, places), network.comments.forward(comments));
+                let (graphs, comments) =
+                    (output.embeddings.select(0, places), network.comments.forward(comments));
                 // As in CLIP, 1/τ stops at 100.
                 contrast(graphs, comments, network.sharpness.val().exp().clamp_max(100.0))
             },
@@ -142,7 +161,8 @@ impl Trainer {
     pub(super) fn store(&self) -> (Tensors, Header) {
         let (mut tensors, header) = self.parts.disassemble();
         if let Some(AdamWState { momentum }) = &self.state {
-            for (name, moment) in MOMENTS.into_iter().zip([&momentum.moment_1, &momentum.moment_2]) {
+            for (name, moment) in MOMENTS.into_iter().zip([&momentum.moment_1, &momentum.moment_2])
+            {
                 tensors.put_matrix(name, values(moment.clone()), 1);
             }
         }
@@ -161,11 +181,14 @@ impl Trainer {
         let mut trained = Count(0);
         parts.network.read(&mut trained);
         let mut moment = |name| match tensors.take_matrix(name)? {
-            (values, _) if values.len() == trained.0 => Ok(matrix(values, 1, &device).flatten(0, 1)),
+            (values, _) if values.len() == trained.0 => {
+                Ok(matrix(values, 1, &device).flatten(0, 1))
+            }
             _ => Err(Error::damaged("its optimiser's state is another network's")),
         };
         let state = (steps > 0).then(|| {
-            let momentum = AdaptiveMomentumState::new(steps, moment(MOMENTS[0])?, moment(MOMENTS[1])?);
+            let momentum =
+                AdaptiveMomentumState::new(steps, moment(MOMENTS[0])?, moment(MOMENTS[1])?);
             Ok(AdamWState { momentum })
         });
         Ok(Self { state: state.transpose()?, parts })
@@ -185,7 +208,9 @@ fn contrast(graphs: Tensor<2>, comments: Tensor<2>, sharpness: Tensor<1>) -> Ten
 
 fn finite(losses: Tensor<1>) -> Result<Losses, Error> {
     match values(losses)[..] {
-        [reconstruction, summary, contrast] if (reconstruction + summary + contrast).is_finite() => {
+        [reconstruction, summary, contrast]
+            if (reconstruction + summary + contrast).is_finite() =>
+        {
             Ok(Losses { reconstruction, summary, contrast })
         }
         _ => Err(Error::NotFinite),
@@ -205,7 +230,8 @@ impl Read for Flatten {
         if tensor.is_require_grad() {
             let (gradient, weights) = (tensor.grad_remove(&mut self.gradients), tensor.inner());
             let gradient = gradient.unwrap_or_else(|| weights.zeros_like());
-            self.flat.push((path.join("."), (weights.flatten(0, D - 1), gradient.flatten(0, D - 1))));
+            self.flat
+                .push((path.join("."), (weights.flatten(0, D - 1), gradient.flatten(0, D - 1))));
         }
     }
 }
@@ -219,7 +245,9 @@ impl Replace for Unflatten {
     fn replace<const D: usize>(&mut self, _: &[String], old: &Tensor<D>) -> Option<Tensor<D>> {
         let length = old.is_require_grad().then(|| old.shape().num_elements())?;
         self.start += length;
-        Some(Tensor::from_inner(self.weights.clone().narrow(0, self.start - length, length).reshape(old.dims())))
+        Some(Tensor::from_inner(
+            self.weights.clone().narrow(0, self.start - length, length).reshape(old.dims()),
+        ))
     }
 }
 
@@ -233,6 +261,8 @@ impl Read for Count {
 
 impl fmt::Debug for Trainer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trainer").field("settings", &self.parts.card.settings).finish_non_exhaustive()
+        f.debug_struct("Trainer")
+            .field("settings", &self.parts.card.settings)
+            .finish_non_exhaustive()
     }
 }

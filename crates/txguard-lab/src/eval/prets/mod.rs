@@ -1,18 +1,16 @@
-use std::{collections::BTreeMap, fmt};
+mod tables;
+
+use std::collections::BTreeMap;
 
 use alloy_primitives::keccak256;
 use rayon::prelude::*;
-use serde::Serialize;
-use txguard_classify::{
-    Classifier, Dataset, Learner, RandomForest,
-    metrics::{Confusion, Ranking},
-    split,
-};
+use txguard_classify::{Classifier, Dataset, Learner, RandomForest, split};
 use txguard_detect::{Context, FeatureSet, features::Motifs};
 use txguard_model::Transformer;
 use txguard_trace::Trace;
 
-use super::write_table;
+pub use self::tables::PretsTables;
+use self::tables::{Band, Supervised, ZeroShot};
 use crate::{Corpus, Error, Sample, Usage, Variation};
 
 /// Known attacks for each category; the last is full supervision.
@@ -43,46 +41,6 @@ pub struct Prets {
     pub forest: RandomForest,
 }
 
-/// What [`Prets`] measured.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct PretsTables {
-    /// The categories of attack.
-    pub categories: Vec<String>,
-    /// The figures for all transactions, and for those of 20 frames or more.
-    pub bands: Vec<Band>,
-}
-
-/// The figures on test rows of some size.
-#[derive(Clone, Debug, Serialize)]
-pub struct Band {
-    least_frames: usize,
-    attacks: usize,
-    benign: usize,
-    supervised: Vec<Supervised>,
-    zero_shot: Vec<ZeroShot>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct Supervised {
-    method: String,
-    /// None for full supervision.
-    shots: Option<usize>,
-    /// Of attack against benign, as the mean of the repeats and its standard deviation.
-    auc: [f64; 2],
-    hard_auc: f64,
-    /// All repeats' test rows together.
-    categories: Vec<Confusion>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct ZeroShot {
-    method: String,
-    auc: f64,
-    /// At the isolation forest's threshold, if there is one.
-    alarms: Option<Confusion>,
-}
-
 struct Row<'c> {
     sample: &'c Sample,
     trace: Trace,
@@ -111,18 +69,33 @@ impl Prets {
     pub fn run(&self, corpus: &Corpus) -> Result<PretsTables, Error> {
         let (categories, rows) = self.rows(corpus)?;
         let methods = self.methods(&rows)?;
-        let jobs: Vec<_> = SHOTS.iter().flat_map(|&shots| methods.iter().map(move |method| (shots, method))).collect();
+        let jobs: Vec<_> = SHOTS
+            .iter()
+            .flat_map(|&shots| methods.iter().map(move |method| (shots, method)))
+            .collect();
         let trials = jobs.par_iter().map(|&(shots, method)| {
-            (0..self.repeats).into_par_iter().map(|repeat| self.trial(&rows, method, shots, repeat)).collect()
+            (0..self.repeats)
+                .into_par_iter()
+                .map(|repeat| self.trial(&rows, method, shots, repeat))
+                .collect()
         });
         let trials: Vec<Vec<_>> = trials.collect::<Result<_, Error>>()?;
 
         let band = |least_frames| {
             let within = |place: usize| rows[place].sample.trace.frames().len() >= least_frames;
-            let tested: Vec<_> = (0..rows.len()).filter(|&place| within(place) && rows[place].is_tested()).collect();
+            let tested: Vec<_> =
+                (0..rows.len()).filter(|&place| within(place) && rows[place].is_tested()).collect();
             let supervised = jobs.iter().zip(&trials).map(|((shots, method), repeats)| {
-                let kept = |repeat: &Vec<Outcome>| repeat.iter().filter(|(place, ..)| within(*place)).copied().collect();
-                Supervised::new(method, *shots, &repeats.iter().map(kept).collect::<Vec<_>>(), &rows, categories.len())
+                let kept = |repeat: &Vec<Outcome>| {
+                    repeat.iter().filter(|(place, ..)| within(*place)).copied().collect()
+                };
+                Supervised::new(
+                    method,
+                    *shots,
+                    &repeats.iter().map(kept).collect::<Vec<_>>(),
+                    &rows,
+                    categories.len(),
+                )
             });
             let attacks = tested.iter().filter(|&&place| rows[place].class > 0).count();
             Band {
@@ -130,7 +103,10 @@ impl Prets {
                 attacks,
                 benign: tested.len() - attacks,
                 supervised: supervised.collect(),
-                zero_shot: methods.iter().filter_map(|method| ZeroShot::new(method, &tested, &rows)).collect(),
+                zero_shot: methods
+                    .iter()
+                    .filter_map(|method| ZeroShot::new(method, &tested, &rows))
+                    .collect(),
             }
         };
         let bands = BANDS.map(band).into();
@@ -138,7 +114,9 @@ impl Prets {
     }
 
     fn rows<'c>(&self, corpus: &'c Corpus) -> Result<(Vec<String>, Vec<Row<'c>>), Error> {
-        let real = |sample: &&Sample| sample.label.usage != Usage::Synthetic && sample.trace.coverage().calls;
+        let real = |sample: &&Sample| {
+            sample.label.usage != Usage::Synthetic && sample.trace.coverage().calls
+        };
         let (attacks, mut benign): (Vec<_>, Vec<_>) =
             corpus.samples.iter().filter(real).partition(|sample| sample.label.attack);
         let mut counts = BTreeMap::<_, usize>::new();
@@ -147,8 +125,11 @@ impl Prets {
         }
         counts.retain(|_, count| *count >= self.least_attacks);
         let categories: Vec<_> = counts.into_keys().collect();
-        let class = |sample: &Sample| categories.iter().position(|name| Some(name) == sample.label.category.as_ref());
-        let attacks: Vec<_> = attacks.into_iter().filter_map(|sample| Some((sample, 1 + class(sample)?))).collect();
+        let class = |sample: &Sample| {
+            categories.iter().position(|name| Some(name) == sample.label.category.as_ref())
+        };
+        let attacks: Vec<_> =
+            attacks.into_iter().filter_map(|sample| Some((sample, 1 + class(sample)?))).collect();
 
         let held_out = benign.iter().filter(|sample| sample.is_held_out()).count();
         if attacks.is_empty() || held_out == 0 || held_out == benign.len() {
@@ -156,7 +137,8 @@ impl Prets {
                 "it needs a category with enough attacks, and ordinary transactions of several blocks",
             ));
         }
-        let is_plenty = |sample: &&Sample| !sample.is_held_out() && sample.trace.frames().len() < BANDS[1];
+        let is_plenty =
+            |sample: &&Sample| !sample.is_held_out() && sample.trace.frames().len() < BANDS[1];
         let mut plenty: Vec<_> = benign.extract_if(.., |sample| is_plenty(sample)).collect();
         let weight = (plenty.len() as f64 / self.most_small as f64).max(1.0);
         plenty.sort_by_cached_key(|sample| lot(sample, 0));
@@ -166,10 +148,20 @@ impl Prets {
         let levelled = benign.par_iter().zip(0..benign.len()).map(|(&sample, turn)| {
             let mut lacks = Variation::shortfalls(&attacks[turn % attacks.len()].0.trace);
             let trace = lacks.try_fold(sample.trace.clone(), |trace, lack| lack.apply(&trace))?;
-            Ok(Row { sample, trace, class: 0, weight: if is_plenty(&sample) { weight } else { 1.0 } })
+            Ok(Row {
+                sample,
+                trace,
+                class: 0,
+                weight: if is_plenty(&sample) { weight } else { 1.0 },
+            })
         });
         let mut rows = levelled.collect::<Result<Vec<_>, Error>>()?;
-        rows.extend(attacks.iter().map(|&(sample, class)| Row { sample, trace: sample.trace.clone(), class, weight: ATTACK_WEIGHT }));
+        rows.extend(attacks.iter().map(|&(sample, class)| Row {
+            sample,
+            trace: sample.trace.clone(),
+            class,
+            weight: ATTACK_WEIGHT,
+        }));
         Ok((categories, rows))
     }
 
@@ -181,7 +173,10 @@ impl Prets {
                 (context.hetero().clone(), motifs)
             })
             .unzip();
-        let untrained = self.transformers.first().map(|(_, first)| ("untrained encoder".into(), first.untrained()));
+        let untrained = self
+            .transformers
+            .first()
+            .map(|(_, first)| ("untrained encoder".into(), first.untrained()));
         let mut methods = Vec::new();
         for (name, transformer) in self.transformers.iter().chain(&untrained) {
             let chunks = graphs.par_chunks(4096).map(|graphs| transformer.embed(graphs));
@@ -189,8 +184,13 @@ impl Prets {
             let outlier = |embedding| transformer.anomaly(embedding).map(|score| score > 0.5);
             methods.push(Method {
                 name: name.clone(),
-                features: embeddings.iter().map(|one| [&one.vector[..], &[one.error]].concat()).collect(),
-                unsupervised: Some(embeddings.iter().map(|one| (one.error.into(), outlier(one))).collect()),
+                features: embeddings
+                    .iter()
+                    .map(|one| [&one.vector[..], &[one.error]].concat())
+                    .collect(),
+                unsupervised: Some(
+                    embeddings.iter().map(|one| (one.error.into(), outlier(one))).collect(),
+                ),
             });
         }
         let frames = || rows.iter().map(|row| row.trace.frames().len() as f32);
@@ -203,13 +203,20 @@ impl Prets {
         Ok(methods)
     }
 
-    fn trial(&self, rows: &[Row<'_>], method: &Method, shots: usize, repeat: usize) -> Result<Vec<Outcome>, Error> {
+    fn trial(
+        &self,
+        rows: &[Row<'_>],
+        method: &Method,
+        shots: usize,
+        repeat: usize,
+    ) -> Result<Vec<Outcome>, Error> {
         let mut attacks: Vec<_> = (0..rows.len()).filter(|&place| rows[place].class > 0).collect();
         attacks.sort_by_cached_key(|&place| lot(rows[place].sample, repeat));
         let groups = attacks.iter().map(|&place| (&rows[place].sample.group, rows[place].class));
         let fifths = split::by_group(groups, 5, (repeat / 5) as u64);
-        let (mut test, mut train): (Vec<_>, Vec<_>) =
-            (0..rows.len()).filter(|&place| rows[place].class == 0).partition(|&place| rows[place].is_tested());
+        let (mut test, mut train): (Vec<_>, Vec<_>) = (0..rows.len())
+            .filter(|&place| rows[place].class == 0)
+            .partition(|&place| rows[place].is_tested());
         let mut known = BTreeMap::<_, usize>::new();
         for (place, fifth) in attacks.into_iter().zip(fifths) {
             let known = known.entry(rows[place].class).or_default();
@@ -228,7 +235,8 @@ impl Prets {
         let forest = RandomForest { seed: repeat as u64, ..self.forest }.fit(&data)?;
         let outcome = |place: usize| {
             let scores = forest.scores(&method.features[place]);
-            let likeliest = (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+            let likeliest =
+                (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
             (place, 1.0 - scores[0], likeliest.unwrap_or(0))
         };
         Ok(test.into_iter().map(outcome).collect())
@@ -242,88 +250,10 @@ fn lot(sample: &Sample, seed: usize) -> impl Ord + use<> {
 
 impl Row<'_> {
     fn is_tested(&self) -> bool {
-        if self.class > 0 { self.sample.label.usage == Usage::Any } else { self.sample.is_held_out() }
-    }
-}
-
-impl Supervised {
-    fn new(method: &Method, shots: usize, repeats: &[Vec<Outcome>], rows: &[Row<'_>], categories: usize) -> Self {
-        let auc = |outcomes: &Vec<Outcome>| auc(outcomes.iter().map(|&(place, score, _)| (score, rows[place].class > 0)));
-        let aucs: Vec<_> = repeats.iter().filter_map(auc).collect();
-        let mean_of = |term: &dyn Fn(&f64) -> f64| aucs.iter().map(term).sum::<f64>() / aucs.len() as f64;
-        let mean = mean_of(&|auc| *auc);
-        let confusion = |is: &dyn Fn(usize) -> bool| -> Confusion {
-            repeats.iter().flatten().map(|&(place, _, class)| (is(class), is(rows[place].class))).collect()
-        };
-        let any = confusion(&|class| class > 0);
-        Self {
-            method: method.name.clone(),
-            shots: Some(shots).filter(|&shots| shots < usize::MAX),
-            auc: [mean, mean_of(&|auc| (auc - mean).powi(2)).sqrt()],
-            hard_auc: any.recall().value().midpoint(1.0 - any.false_alarms().value()),
-            categories: (1..=categories).map(|wanted| confusion(&|class| class == wanted)).collect(),
+        if self.class > 0 {
+            self.sample.label.usage == Usage::Any
+        } else {
+            self.sample.is_held_out()
         }
-    }
-}
-
-impl ZeroShot {
-    fn new(method: &Method, tested: &[usize], rows: &[Row<'_>]) -> Option<Self> {
-        let results = method.unsupervised.as_ref()?;
-        let results = tested.iter().map(|&place| (results[place], rows[place].class > 0));
-        Some(Self {
-            method: method.name.clone(),
-            auc: auc(results.clone().map(|((score, _), attack)| (score, attack)))?,
-            alarms: results.map(|((_, outlier), attack)| Some((outlier?, attack))).collect(),
-        })
-    }
-}
-
-/// Of scores with their labels, if both labels occur.
-fn auc(scored: impl Iterator<Item = (f64, bool)> + Clone) -> Option<f64> {
-    let side = |attack| scored.clone().filter(move |row| row.1 == attack).map(|row| row.0);
-    side(true).next().and(side(false).next()).map(|_| Ranking::new(side(true), side(false)).roc_auc())
-}
-
-impl fmt::Display for PretsTables {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.categories.iter().map(|name| format!("{} P / R", name.escape_debug()));
-        let names: Vec<_> = names.collect();
-        let header = ["shots", "method", "AUC", "hard AUC", "macro F1"];
-        let header: Vec<_> = header.into_iter().chain(names.iter().map(String::as_str)).collect();
-        for Band { least_frames, attacks, benign, supervised, zero_shot } in &self.bands {
-            let size = if *least_frames > 0 { format!("{least_frames} frames or more") } else { "All sizes".into() };
-            writeln!(f, "{size}: {attacks} attacks and {benign} ordinary transactions are tested.\n")?;
-            write_table(f, &header, supervised.iter().map(Supervised::cells))?;
-            writeln!(f)?;
-            let header = ["without labels", "AUC", "attacks flagged", "ordinary ones flagged"];
-            write_table(f, &header, zero_shot.iter().map(ZeroShot::cells))?;
-            writeln!(f)?;
-        }
-        Ok(())
-    }
-}
-
-impl Supervised {
-    fn cells(&self) -> Vec<String> {
-        let f1 = self.categories.iter().map(|counts| counts.f1()).sum::<f64>() / self.categories.len() as f64;
-        let figures = [
-            self.shots.map_or("all".into(), |shots| shots.to_string()),
-            self.method.clone(),
-            format!("{:.3} ± {:.3}", self.auc[0], self.auc[1]),
-            format!("{:.3}", self.hard_auc),
-            format!("{f1:.2}"),
-        ];
-        let category = |counts: &Confusion| {
-            let [precision, recall] = [counts.precision(), counts.recall()];
-            format!("{:.2} / {:.2} ({}/{})", precision.value(), recall.value(), recall.hits, recall.total)
-        };
-        figures.into_iter().chain(self.categories.iter().map(category)).collect()
-    }
-}
-
-impl ZeroShot {
-    fn cells(&self) -> Vec<String> {
-        let rates = self.alarms.map(|counts| [counts.recall(), counts.false_alarms()].map(|rate| rate.to_string()));
-        [self.method.clone(), format!("{:.3}", self.auc)].into_iter().chain(rates.unwrap_or_default()).collect()
     }
 }
