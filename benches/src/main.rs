@@ -4,6 +4,7 @@
 //! packages in `requirements.txt`, and runs `$PYTHON` or `python3`. `wasm` needs the
 //! JavaScript package to be built.
 
+mod audit;
 mod graphs;
 mod replay;
 mod scan;
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
         ("replay", replay::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
+        ("audit", audit::run),
         ("wasm", wasm::run),
     ];
     for (name, run) in sections

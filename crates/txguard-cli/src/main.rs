@@ -1,5 +1,9 @@
 //! The `txguard` binary. It parses arguments and prints; the libraries do the rest.
 
+#[cfg(feature = "lab")]
+mod activity;
+#[cfg(feature = "solidity")]
+mod audit;
 mod explain;
 mod io;
 #[cfg(feature = "rpc")]
@@ -40,6 +44,12 @@ enum Command {
     /// Check a bridge's releases on one chain against its requests on the other
     #[cfg(feature = "lab")]
     Reconcile(reconcile::Reconcile),
+    /// Find reentrancy in Solidity files and projects
+    #[cfg(feature = "solidity")]
+    Audit(audit::Audit),
+    /// Count transactions, users and ether by DApp and category
+    #[cfg(feature = "lab")]
+    Activity(activity::Activity),
     /// Export named features as CSV
     #[cfg(feature = "lab")]
     Features(research::Export),
@@ -86,6 +96,10 @@ fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Reconcile(command) => command.run(),
+        #[cfg(feature = "solidity")]
+        Command::Audit(command) => command.run(),
+        #[cfg(feature = "lab")]
+        Command::Activity(command) => command.run(),
         #[cfg(feature = "lab")]
         Command::Features(command) => command.run(),
         #[cfg(feature = "lab")]

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use txguard::{
     classify::Algorithm,
@@ -91,8 +91,8 @@ struct Experiment {
     #[command(flatten)]
     sources: Sources,
     /// A CSV with the columns hash and label, and optionally category, incident, date and use
-    #[arg(long, value_name = "FILE")]
-    labels: PathBuf,
+    #[arg(long, value_name = "FILE", required = true)]
+    labels: Option<PathBuf>,
     #[arg(long, default_value = "evidence", value_name = "SETS", help = FEATURE_SETS)]
     features: Features,
     #[arg(long, default_value = "boosting")]
@@ -118,7 +118,7 @@ impl Experiment {
         rayon::ThreadPoolBuilder::new()
             .num_threads(self.sources.threads.map_or(0, usize::from))
             .build_global()?;
-        let labels = Labels::open(&self.labels)?;
+        let labels = Labels::open(self.labels.as_ref().context("--labels is missing")?)?;
         let corpus = while_showing("reading", || {
             Corpus::load(&self.sources.inputs(Default::default()), &labels)
         });
@@ -152,13 +152,23 @@ impl Experiment {
     }
 }
 
+#[derive(Subcommand)]
+enum TrainOther {
+    /// Fit BLSTM-ATT to labelled Solidity source
+    #[cfg(feature = "solidity")]
+    Solidity(crate::audit::Train),
+}
+
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(crate) struct Train {
+    #[command(subcommand)]
+    other: Option<TrainOther>,
     #[command(flatten)]
     experiment: Experiment,
     /// Where to write the model
-    #[arg(long, short, value_name = "FILE")]
-    out: PathBuf,
+    #[arg(long, short, value_name = "FILE", required = true)]
+    out: Option<PathBuf>,
     /// Boost this model further instead of fitting a new one; `shipped` is the built-in one
     #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "classifier", "by_category", "plain", "folds"])]
     base: Option<PathBuf>,
@@ -166,6 +176,11 @@ pub(crate) struct Train {
 
 impl Train {
     pub(crate) fn run(self) -> Result<Status> {
+        match self.other {
+            #[cfg(feature = "solidity")]
+            Some(TrainOther::Solidity(command)) => return command.run(),
+            None => {}
+        }
         let read = |path: &Path| {
             if path == "shipped" { Ok(Model::from_json(Model::SHIPPED)?) } else { read_model(path) }
         };
@@ -175,7 +190,7 @@ impl Train {
             Some(base) => txguard::lab::refine(base, &corpus),
             None => Study::new(&corpus, &recipe)?.train(self.experiment.folds),
         })?;
-        write_whole(&self.out, model.to_json()?)?;
+        write_whole(&self.out.context("--out is missing")?, model.to_json()?)?;
         Ok(status)
     }
 }
@@ -192,8 +207,18 @@ enum Split {
     Time,
 }
 
+#[derive(Subcommand)]
+enum EvalOther {
+    /// Measure BLSTM-ATT and `audit` on labelled Solidity source
+    #[cfg(feature = "solidity")]
+    Solidity(crate::audit::Eval),
+}
+
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(crate) struct Eval {
+    #[command(subcommand)]
+    other: Option<EvalOther>,
     #[command(flatten)]
     experiment: Experiment,
     /// Which rows to test on
@@ -218,6 +243,11 @@ pub(crate) struct Eval {
 
 impl Eval {
     pub(crate) fn run(self) -> Result<Status> {
+        match self.other {
+            #[cfg(feature = "solidity")]
+            Some(EvalOther::Solidity(command)) => return command.run(),
+            None => {}
+        }
         let ((mut corpus, status), recipe) = (self.experiment.corpus()?, self.experiment.recipe());
         let mut out = io::stdout();
         if let Some(repeats) = self.bridgeguard {

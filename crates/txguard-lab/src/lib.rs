@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod activity;
 mod corpus;
 mod crossings;
 pub mod eval;

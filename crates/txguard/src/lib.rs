@@ -25,6 +25,9 @@ pub use txguard_motif as motif;
 #[cfg(feature = "rpc")]
 #[doc(inline)]
 pub use txguard_rpc as rpc;
+#[cfg(feature = "solidity")]
+#[doc(inline)]
+pub use txguard_solidity as solidity;
 #[doc(inline)]
 pub use txguard_trace as trace;
 #[cfg(feature = "wallet")]
