@@ -3,6 +3,7 @@
 mod document;
 mod model;
 mod sampling;
+mod word2vec;
 
 pub use document::Document;
 pub use model::{Graph2Vec, Settings};
@@ -15,7 +16,7 @@ pub enum Error {
     #[error("{0}")]
     Setting(&'static str),
     /// There is nothing to learn from.
-    #[error("graph2vec needs a graph with a node")]
+    #[error("there are no words to learn from")]
     NoWords,
     /// A saved model contradicts itself.
     #[error("the graph2vec model is damaged: its words and vectors do not agree")]

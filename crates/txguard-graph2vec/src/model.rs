@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Document, Error,
-    sampling::{Block, LANES, LOGISTIC, Noise, Rng, add},
+    sampling::{Block, LANES, LOGISTIC, Noise, Rng, Trainer, add, kept_share},
 };
 
-/// How to fit a [`Graph2Vec`].
+/// How to fit a [`Graph2Vec`], or word2vec.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The length of a vector.
@@ -64,7 +64,8 @@ struct Saved {
 type Term = (usize, f32);
 
 impl Settings {
-    fn check(&self) -> Result<usize, Error> {
+    /// Returns the blocks that a vector takes.
+    pub(crate) fn check(&self) -> Result<usize, Error> {
         let holds = (1..=4096).contains(&self.dimensions)
             && (1..=1000).contains(&self.epochs)
             && self.negatives <= 100;
@@ -109,31 +110,25 @@ impl Settings {
             Graph2Vec::try_from(Saved { settings: self.clone(), words, counts, vectors })?;
 
         let mut rng = Rng(self.seed);
-        let mut start = || {
-            let mut vector = vec![[0.0; LANES]; blocks];
-            vector.as_flattened_mut()[..self.dimensions]
-                .fill_with(|| (rng.unit() - 0.5) / self.dimensions as f32);
-            vector
-        };
-        let mut documents: Vec<_> =
-            distinct.iter().map(|document| (model.terms(document), start())).collect();
-        let (mut gradient, logistic) = (vec![[0.0; LANES]; blocks], &*LOGISTIC);
+        let mut documents: Vec<_> = distinct
+            .iter()
+            .map(|document| (model.terms(document), rng.vector(self.dimensions)))
+            .collect();
+        let mut trainer =
+            Trainer::new(&model.noise, self.negatives, &mut model.saved.vectors, blocks);
         for epoch in 0..self.epochs {
             (1..documents.len()).rev().for_each(|last| documents.swap(last, rng.below(last + 1)));
             for (terms, vector) in &mut documents {
                 self.pass(terms, epoch, &mut rng, |word, rate, rng| {
-                    for (target, label) in model.noise.targets(word, self.negatives, rng) {
-                        let target = &mut model.saved.vectors[target * blocks..][..blocks];
-                        let step = rate * logistic.error(vector, target, label);
-                        add(&mut gradient, step, target);
-                        add(target, step, vector);
-                    }
-                    add(vector, 1.0, &gradient);
-                    gradient.fill([0.0; LANES]);
+                    trainer.step(vector, word, rate, rng)
                 });
             }
         }
         Ok(model)
+    }
+
+    pub(crate) fn rate(&self, epoch: usize) -> f32 {
+        self.learning_rate * (1.0 - epoch as f32 / self.epochs as f32)
     }
 
     /// Calls `step` with each occurrence that down-sampling keeps, and the step size.
@@ -145,7 +140,7 @@ impl Settings {
         rng: &mut Rng,
         mut step: impl FnMut(usize, f32, &mut Rng),
     ) {
-        let rate = self.learning_rate * (1.0 - epoch as f32 / self.epochs as f32);
+        let rate = self.rate(epoch);
         // Systematic sampling: one draw decides for the whole document.
         let mut due = rng.unit();
         for &(word, expected) in terms {
@@ -204,13 +199,11 @@ impl TryFrom<Saved> for Graph2Vec {
             return Err(Error::Damaged);
         }
         let common = settings.down_sampling * counts.iter().map(|&count| count as f64).sum::<f64>();
-        let kept =
-            |count: u64| (common / count as f64 + (common / count as f64).sqrt()).min(1.0) as f32;
         let index = words
             .iter()
             .zip(counts)
             .enumerate()
-            .map(|(index, (&word, &count))| (word, (index, kept(count))));
+            .map(|(index, (&word, &count))| (word, (index, kept_share(common, count))));
         Ok(Self { index: index.collect(), noise: Noise::new(counts), saved })
     }
 }

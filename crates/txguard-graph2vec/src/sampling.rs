@@ -26,6 +26,14 @@ impl Rng {
     pub(crate) fn unit(&mut self) -> f32 {
         (self.next() >> 40) as f32 / (1 << 24) as f32
     }
+
+    /// A small vector to start from.
+    pub(crate) fn vector(&mut self, dimensions: usize) -> Vec<Block> {
+        let mut vector = vec![[0.0; LANES]; dimensions.div_ceil(LANES)];
+        vector.as_flattened_mut()[..dimensions]
+            .fill_with(|| (self.unit() - 0.5) / dimensions as f32);
+        vector
+    }
 }
 
 /// Draws words in proportion to their counts to the power 3/4.
@@ -51,6 +59,45 @@ impl Noise {
     ) -> impl Iterator<Item = (usize, f32)> {
         let drawn = (0..negatives).map(|_| (self.0[rng.below(self.0.len())] as usize, 0.0));
         std::iter::once((word, 1.0)).chain(drawn.filter(move |&(other, _)| other != word))
+    }
+}
+
+/// The share of a word's occurrences that down-sampling keeps, if `common` ones are kept whole.
+pub(crate) fn kept_share(common: f64, count: u64) -> f32 {
+    (common / count as f64 + (common / count as f64).sqrt()).min(1.0) as f32
+}
+
+/// Fits the vectors of the words that are predicted, and those that predict them.
+pub(crate) struct Trainer<'t> {
+    noise: &'t Noise,
+    negatives: usize,
+    words: &'t mut [Block],
+    gradient: Vec<Block>,
+    logistic: &'static Logistic,
+}
+
+impl<'t> Trainer<'t> {
+    pub(crate) fn new(
+        noise: &'t Noise,
+        negatives: usize,
+        words: &'t mut [Block],
+        blocks: usize,
+    ) -> Self {
+        Self { noise, negatives, words, gradient: vec![[0.0; LANES]; blocks], logistic: &LOGISTIC }
+    }
+
+    /// Teaches `vector` to predict `word`.
+    #[inline]
+    pub(crate) fn step(&mut self, vector: &mut [Block], word: usize, rate: f32, rng: &mut Rng) {
+        let blocks = self.gradient.len();
+        for (target, label) in self.noise.targets(word, self.negatives, rng) {
+            let target = &mut self.words[target * blocks..][..blocks];
+            let step = rate * self.logistic.error(vector, target, label);
+            add(&mut self.gradient, step, target);
+            add(target, step, vector);
+        }
+        add(vector, 1.0, &self.gradient);
+        self.gradient.fill([0.0; LANES]);
     }
 }
 

@@ -88,3 +88,22 @@ proptest! {
         prop_assert_eq!(document(&|node| node as u32, &mut edges.iter()), document(&|node| order[node], &mut edges.iter().rev()));
     }
 }
+
+#[test]
+fn word2vec_puts_words_of_like_company_together() {
+    let sentences: Vec<_> = (0..400)
+        .map(|n| match n % 4 {
+            0 => ["feed", "cat", "daily"],
+            1 => ["feed", "dog", "daily"],
+            2 => ["drive", "car", "home"],
+            _ => ["drive", "bus", "home"],
+        })
+        .collect();
+    let settings = Settings { dimensions: 12, down_sampling: 1.0, ..Settings::default() };
+    let vectors = settings.word2vec(&sentences, 1).unwrap();
+    let distance =
+        |a, b| vectors[a].iter().zip(&vectors[b]).map(|(a, b)| (a - b).powi(2)).sum::<f32>();
+    assert!(distance("cat", "dog") * 10.0 < distance("cat", "car"));
+    assert!(distance("car", "bus") * 10.0 < distance("dog", "bus"));
+    assert_eq!(vectors, settings.word2vec(&sentences, 1).unwrap());
+}

@@ -43,11 +43,7 @@ impl Fetch {
         self.connection.run(Default::default(), async |node| {
             let (blocks, hashes) =
                 (self.selection.mined_blocks(&node).await?, &self.selection.hashes);
-            let bar = counting(
-                blocks
-                    .as_ref()
-                    .map_or(hashes.len() as u64, |blocks| blocks.end() - blocks.start() + 1),
-            );
+            let bar = counting(self.selection.count());
             let items = blocks
                 .into_iter()
                 .flatten()

@@ -4,6 +4,8 @@ mod check;
 mod fetch;
 mod progress_file;
 mod report;
+#[cfg(feature = "lab")]
+mod traces;
 
 use std::{ops::RangeInclusive, time::Duration};
 
@@ -14,6 +16,8 @@ use txguard::{
     trace::{B256, Limits},
 };
 
+#[cfg(feature = "lab")]
+pub(crate) use self::traces::each_trace;
 pub(crate) use self::{
     check::CheckRequest,
     fetch::Fetch,
@@ -64,6 +68,13 @@ pub(crate) struct Selection {
 impl Selection {
     pub(crate) fn is_empty(&self) -> bool {
         self.hashes.is_empty() && self.blocks.is_none()
+    }
+
+    /// How many blocks or transactions.
+    fn count(&self) -> u64 {
+        self.blocks
+            .as_ref()
+            .map_or(self.hashes.len() as u64, |blocks| blocks.end() - blocks.start() + 1)
     }
 
     /// The range, which must be mined already.

@@ -78,9 +78,7 @@ pub(crate) fn scan(command: &Scan) -> Result<Status> {
     command.connection.run(limits, async |node| {
         let (blocks, hashes) =
             (command.selection.mined_blocks(&node).await?, &command.selection.hashes);
-        let bar = counting(
-            blocks.as_ref().map_or(hashes.len() as u64, |blocks| blocks.end() - blocks.start() + 1),
-        );
+        let bar = counting(command.selection.count());
         let mut printer = Printer::new(scanner, command.json, Verdict::Benign, bar)?;
         if let Some(blocks) = blocks {
             let progress = Progress::open(cursor, node.chain_id(), *blocks.start())?;

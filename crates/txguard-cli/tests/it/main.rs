@@ -1,6 +1,10 @@
 //! The binary, run as a user runs it.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+#[cfg(feature = "lab")]
+mod activity;
+#[cfg(feature = "solidity")]
+mod audit;
 #[cfg(feature = "rpc")]
 mod check;
 #[cfg(feature = "rpc")]

@@ -1,0 +1,111 @@
+//! Who may call, and who gets control.
+
+use foldhash::HashMap;
+
+use crate::{
+    flow::{Call, CallKind, Gate, Marks, Party, Run, SlotSet, Slots, Write},
+    program::{Callable, ContractId},
+};
+
+/// How an external call comes to run an attacker's code, the least likely first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    /// A function of a contract that the deployer chose.
+    Fixed,
+    /// The same, given an address of the attacker's.
+    Relayed,
+    /// A token's transfer to or from the attacker, which ERC-777 and its like report to them.
+    Hook,
+    /// A low-level call to an account that the deployer chose, whose code is not declared.
+    Unknown,
+    /// The attacker names the callee.
+    Direct,
+}
+
+/// The functions that strangers can have a contract of the file call, each with such contracts.
+#[derive(Debug, Default)]
+pub(super) struct Relays<'p>(HashMap<(ContractId, &'p str), Vec<ContractId>>);
+
+impl<'p> Relays<'p> {
+    pub(super) fn add(&mut self, caller: ContractId, runs: &[Run<'p>]) {
+        for Callable { owner, function } in runs.iter().flat_map(|run| &run.callees) {
+            let callers = self.0.entry((*owner, &function.name)).or_default();
+            callers.extend((callers.last() != Some(&caller)).then_some(caller));
+        }
+    }
+
+    /// Opens the gates of a contract's functions that keep no stranger out, and says which.
+    pub(super) fn open(&self, lineage: &[ContractId], runs: &mut [Run<'p>]) -> Vec<bool> {
+        let open = |run: &mut Run<'p>| {
+            let function = run.entry().function;
+            let callers = lineage.iter().filter_map(|&base| self.0.get(&(base, &function.name)));
+            let ungated =
+                callers.flatten().any(|&caller| caller != lineage[0]) || is_for_members(run);
+            ungated.then(|| run.open_gates()).is_some()
+        };
+        runs.iter_mut().map(open).collect()
+    }
+}
+
+/// Whether a function that tests its caller against a list is for users, such as those of a sale
+/// with an allow list: it keeps books for each caller.
+fn is_for_members(run: &Run<'_>) -> bool {
+    let listed = |write: &Write| {
+        write.gate.as_ref().is_some_and(|list| !list.is_empty() && !list.contains(&write.cell.slot))
+    };
+    run.kept_writes().any(|write| write.keyed_by_sender && listed(write))
+}
+
+/// What strangers can put in a contract's state.
+#[derive(Debug, Default)]
+pub(super) struct Trust {
+    written: SlotSet,
+    /// The slots that can hold a stranger's address.
+    tainted: SlotSet,
+}
+
+impl Trust {
+    pub(super) fn new(slots: &Slots<'_>, runs: &[Run<'_>]) -> Self {
+        let mut trust = Self::default();
+        // A slot that strangers write opens the gates that rest on it, and so on.
+        for _ in 0..3 {
+            for write in runs.iter().flat_map(Run::kept_writes) {
+                if write.constant != Some(0) && trust.is_open(slots, &write.gate) {
+                    let tainted = trust.is_strangers(slots, &write.value, true);
+                    trust.tainted.add(slots, tainted.then_some(write.cell.slot));
+                    trust.written.add(slots, [write.cell.slot]);
+                }
+            }
+        }
+        trust
+    }
+
+    pub(super) fn is_open(&self, slots: &Slots<'_>, gate: &Gate) -> bool {
+        gate.as_ref()
+            .is_none_or(|rests_on| rests_on.iter().any(|&slot| self.written.overlaps(slots, slot)))
+    }
+
+    /// `open` says whether the caller may be a stranger.
+    fn is_strangers(&self, slots: &Slots<'_>, party: &Party, open: bool) -> bool {
+        (open && party.marks.has(Marks::CHOSEN))
+            || party.stored.iter().any(|&slot| self.tainted.overlaps(slots, slot))
+    }
+
+    /// `None` if the call cannot hand over control.
+    pub(super) fn reach(&self, slots: &Slots<'_>, call: &Call) -> Option<Reach> {
+        let open = self.is_open(slots, &call.gate);
+        let [target, passed] =
+            [&call.target, &call.passed].map(|party| self.is_strangers(slots, party, open));
+        let transfers = call.moves_tokens();
+        Some(match call.kind {
+            CallKind::Stipend => return None,
+            _ if call.target.marks == Marks::THIS && call.target.stored.is_empty() => return None,
+            _ if target => Reach::Direct,
+            _ if call.target.marks.has(Marks::CREATED) => return None,
+            _ if transfers && passed => Reach::Hook,
+            CallKind::Raw | CallKind::Delegate if !transfers => Reach::Unknown,
+            _ if passed => Reach::Relayed,
+            _ => Reach::Fixed,
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Broken and hostile source is reported, and never called safe.
+
+use txguard_solidity::{Cause, Error, Limits, Model};
+
+use crate::{AUDITOR, BANK, audit, causes};
+
+fn in_function(body: &str) -> String {
+    format!("contract C {{ uint x; function f() external {{ {body} }} }}")
+}
+
+#[test]
+fn a_syntax_error_is_placed_and_loses_nothing_else() {
+    let report = audit(&format!("{BANK}\ncontract Broken {{ uint = ; }}"));
+    assert_eq!((report.findings.len(), report.problems[0].location.line), (1, 8));
+    assert_eq!(causes(&report), [Cause::Syntax]);
+    for source in ["{\"abi\": []}", "contract A {", "def f(): pass", &"} ( [ ".repeat(100_000)] {
+        assert_eq!(audit(source).reentrant(), None);
+    }
+}
+
+#[test]
+fn missing_and_circular_bases_are_problems() {
+    assert_eq!(causes(&audit("contract A is Gone {}")), [Cause::MissingBase("Gone".into())]);
+    assert_eq!(
+        causes(&audit("contract A is B {} contract B is A {}")),
+        [Cause::Inheritance("A".into())]
+    );
+    let chain: String = (0..3000).map(|n| format!("contract C{n} is C{} {{}}", n + 1)).collect();
+    assert!(matches!(causes(&audit(&(chain + "contract C3000 {}")))[0], Cause::Inheritance(_)));
+}
+
+#[test]
+fn deep_nesting_is_refused_and_less_is_audited() {
+    let nestings = [
+        ("{", "x = 1;", "}"),
+        ("if (x > 0) ", "x = 1;", ""),
+        ("x = (", "1", ")"),
+        ("x = ", "1", ""),
+        ("!", "x", ""),
+        ("", "x", " + x"),
+        ("", "x", ".y"),
+        ("f(", "", ")"),
+        ("", "x", "[0]"),
+    ];
+    for (open, middle, close) in nestings {
+        let end = if middle.ends_with(';') { "" } else { ";" };
+        let nested = |depth| {
+            audit(&in_function(&format!(
+                "{}{middle}{}{end}",
+                open.repeat(depth),
+                close.repeat(depth)
+            )))
+        };
+        assert_eq!(causes(&nested(5000)), [Cause::Nesting], "{open}{close}");
+        assert_eq!(nested(300).reentrant(), Some(false), "{open}{close}");
+    }
+}
+
+#[test]
+fn calls_that_branch_or_descend_without_end_stop_at_the_limit() {
+    for (count, body) in [(60, "g(); g();"), (5000, "g();")] {
+        let function = |n| {
+            format!("function f{n}() internal {{ {} }}", body.replace('g', &format!("f{}", n + 1)))
+        };
+        let source = format!(
+            "contract C {{ function f() external {{ f0(); }} {} }}",
+            (0..count).map(function).collect::<String>()
+        );
+        assert!(matches!(causes(&audit(&source))[..], [Cause::TooComplex(_)]));
+    }
+    let constants = "uint constant A = B; uint constant B = A;";
+    assert_eq!(audit(&format!("{constants} {}", in_function("x = A;"))).reentrant(), Some(false));
+}
+
+#[test]
+fn the_size_limit_can_be_set() {
+    let mut auditor = AUDITOR.clone();
+    auditor.limits = Limits { file_bytes: 100, ..Limits::default() };
+    assert_eq!(causes(&auditor.audit_source("Bank.sol", BANK)), [Cause::TooLarge(100)]);
+}
+
+#[test]
+fn every_prefix_of_a_contract_is_unchecked() {
+    for end in 1..BANK.len() {
+        assert_ne!(audit(&BANK[..end]).reentrant(), Some(false), "{}", &BANK[..end]);
+    }
+}
+
+#[test]
+fn damaged_models_are_refused() {
+    let shipped = String::from_utf8(Model::SHIPPED.into()).unwrap();
+    let load = |from, to| Model::from_bytes(shipped.replacen(from, to, 1).as_bytes()).unwrap_err();
+    assert!(matches!(load("\"version\":1", "\"version\":9"), Error::Version(9)));
+    assert!(matches!(load("blstm-att", "other"), Error::NotAModel));
+    assert!(matches!(load("\"output\":[", "\"output\":[1,"), Error::Damaged));
+    assert!(matches!(load("\"hidden\":", "\"hidden\":999"), Error::Settings));
+    assert!(matches!(load("{", ""), Error::Model(_)));
+}
