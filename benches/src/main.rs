@@ -1,9 +1,8 @@
-//! txguard beside its peers, on one thread, from memory: `cargo run --release -p txguard-benches`.
-//!
-//! Arguments choose among `scan`, `replay`, `pipeline`, `graphs` and `wasm`. `graphs` needs the Python
-//! packages in `requirements.txt`, and runs `$PYTHON` or `python3`. `wasm` needs the
-//! JavaScript package to be built.
+//! txguard beside its peers: `cargo run --release -p txguard-benches -- [SECTION...]`, from the
+//! repository's root. `docs/performance.md` says what each section needs.
 
+mod audit;
+mod commands;
 mod encoder;
 mod graphs;
 mod prets;
@@ -32,7 +31,10 @@ fn main() -> Result<()> {
         ("prets", prets::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
+        ("audit", audit::run),
         ("wasm", wasm::run),
+        ("commands", commands::sizes),
+        ("limits", commands::limits),
     ];
     for (name, run) in sections
         .into_iter()
@@ -59,20 +61,25 @@ fn traces(path: &str) -> Result<Vec<Trace>> {
     Ok(txguard::trace::read(text(&data(path))?.as_bytes()).collect::<Result<_, _>>()?)
 }
 
-/// Runs a peer's script under `$PYTHON`, and reads the JSON that it prints.
+/// One of the scripts here, under `$PYTHON`.
+fn script(name: &str) -> Command {
+    let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+    python.arg(Path::new("benches").join(name));
+    python
+}
+
+/// Runs a peer's script, and reads the JSON that it prints.
 fn python<T: serde::de::DeserializeOwned>(
-    script: &str,
+    name: &str,
     arguments: &[&OsStr],
     input: &[u8],
 ) -> Result<T> {
-    let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
-    python.arg(Path::new("benches").join(script)).args(arguments);
-    let mut peer = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut peer = script(name).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     peer.stdin.take().context("no pipe")?.write_all(input)?;
     let output = peer.wait_with_output()?;
     ensure!(
         output.status.success(),
-        "{script} failed: install benches/requirements.txt, and run from the repository's root"
+        "{name} failed: install benches/requirements.txt, and run from the repository's root"
     );
     Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -188,13 +188,23 @@ impl Experiment {
     }
 }
 
+#[derive(Subcommand)]
+enum TrainOther {
+    /// Fit BLSTM-ATT to labelled Solidity source
+    #[cfg(feature = "solidity")]
+    Solidity(crate::audit::Train),
+}
+
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(crate) struct Train {
+    #[command(subcommand)]
+    other: Option<TrainOther>,
     #[command(flatten)]
     experiment: Experiment,
     /// Where to write the model
-    #[arg(long, short, value_name = "FILE")]
-    out: PathBuf,
+    #[arg(long, short, value_name = "FILE", required = true)]
+    out: Option<PathBuf>,
     /// Boost this model further instead of fitting a new one; `shipped` is the built-in one
     #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "classifier", "by_category", "plain", "folds"])]
     base: Option<PathBuf>,
@@ -202,6 +212,11 @@ pub(crate) struct Train {
 
 impl Train {
     pub(crate) fn run(self) -> Result<Status> {
+        match self.other {
+            #[cfg(feature = "solidity")]
+            Some(TrainOther::Solidity(command)) => return command.run(),
+            None => {}
+        }
         let read = |path: &Path| {
             if path == "shipped" { Ok(Model::from_json(Model::SHIPPED)?) } else { read_model(path) }
         };
@@ -212,7 +227,7 @@ impl Train {
             Some(base) => txguard::lab::refine(base, &corpus),
             None => Study::new(&corpus, &recipe)?.train(self.experiment.folds),
         })?;
-        write_whole(&self.out, model.to_json()?)?;
+        write_whole(&self.out.context("--out is missing")?, model.to_json()?)?;
         Ok(status)
     }
 }
@@ -234,6 +249,9 @@ enum EvalOther {
     /// Run the experiments of the PreTS paper on the graph transformer
     #[cfg(feature = "pretrain")]
     Prets(crate::pretrain::Eval),
+    /// Measure BLSTM-ATT and `audit` on labelled Solidity source
+    #[cfg(feature = "solidity")]
+    Solidity(crate::audit::Eval),
 }
 
 #[derive(Args)]
@@ -268,6 +286,8 @@ impl Eval {
         match self.other {
             #[cfg(feature = "pretrain")]
             Some(EvalOther::Prets(command)) => return command.run(),
+            #[cfg(feature = "solidity")]
+            Some(EvalOther::Solidity(command)) => return command.run(),
             None => {}
         }
         let (recipe, (mut corpus, status)) =
