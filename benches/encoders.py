@@ -53,8 +53,8 @@ def make(folder: Path) -> None:
             max_position_embeddings=40,
         )
         network = transformers.AutoModel.from_config(config)
-        for parameter in network.parameters():
-            torch.nn.init.normal_(parameter, std=0.5)
+        for part, parameter in network.named_parameters():
+            torch.nn.init.normal_(parameter, mean=float("LayerNorm.weight" in part), std=0.05 if "bias" in part else 0.3)
         network.save_pretrained(folder / name)
         tokenizer.save(str(folder / name / "tokenizer.json"), pretty=False)
         reference = embed(str(folder / name), TEXTS)

@@ -12,7 +12,7 @@ use txguard::{
 use crate::{
     Status,
     io::complain,
-    settings::{MoreNames, Sources},
+    settings::{GraphNames, Sources},
 };
 
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub(crate) struct Graphs {
     #[command(flatten)]
     sources: Sources,
     #[command(flatten)]
-    names: MoreNames,
+    names: GraphNames,
     /// Add basic blocks, which struct logs and blocks with their pre-state give
     #[arg(long)]
     basic_blocks: bool,

@@ -23,7 +23,7 @@ use crate::{
     Status,
     io::{complain, progress, say, while_showing, write_whole},
     research::Labelled,
-    settings::{MoreNames, Weights},
+    settings::{GraphNames, Weights},
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -66,7 +66,7 @@ pub(crate) struct Pretrain {
     #[arg(long, value_name = "PATH", requires = "paths")]
     comments: Vec<PathBuf>,
     #[command(flatten)]
-    names: MoreNames,
+    names: GraphNames,
     /// Leave out the attacks in this CSV, and the blocks that `eval prets` tests on
     #[arg(long, value_name = "FILE", requires = "paths")]
     labels: Option<PathBuf>,
@@ -146,7 +146,7 @@ impl Pretrain {
         }
 
         let files =
-            [&self.paths[..], &self.comments, &self.names.paths, self.labels.as_slice()].concat();
+            [&self.paths[..], &self.comments, &self.names.files(), self.labels.as_slice()].concat();
         let origin = pretraining.origin(&files)?;
         let earlier = Examples::open(work).ok().filter(|_| inputs.size().is_some());
         if let Some(examples) = earlier.filter(|examples| examples.came_from(encoder, &origin)) {

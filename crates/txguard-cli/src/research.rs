@@ -264,6 +264,9 @@ pub(crate) struct Eval {
     /// Which rows to test on
     #[arg(long, default_value = "folds")]
     split: Split,
+    /// Test no ordinary transaction that `pretrain --labels` may have seen
+    #[arg(long)]
+    held_out: bool,
     /// Also check the findings, twins, padded calls and renamed accounts
     #[arg(long)]
     robustness: bool,
@@ -299,6 +302,9 @@ impl Eval {
             return Ok(status);
         }
         corpus.retain(|sample| self.split != Split::Unlocked || !sample.is_locked());
+        if self.held_out {
+            corpus.test_only_held_out();
+        }
         let (trial, preset) = while_showing("training", || -> Result<_> {
             let (study, folds) = (Study::new(&corpus, &recipe)?, self.experiment.folds);
             Ok(match self.split {

@@ -47,15 +47,15 @@ pub(crate) fn replay_in_detail(inputs: &mut Inputs) {
 
 #[derive(Args)]
 pub(crate) struct MoreNames {
-    /// More names: a JSON ABI, a compiler's artifact, or a list of signatures or of tokens' addresses and names
+    /// More names of functions and events: a JSON ABI, a compiler's artifact, or a list of signatures
     #[arg(id = "names", long, value_name = "FILE")]
-    pub(crate) paths: Vec<PathBuf>,
+    signatures: Vec<PathBuf>,
 }
 
 impl MoreNames {
     pub(crate) fn read(&self) -> Result<Names> {
         let mut names = Names::default();
-        for path in &self.paths {
+        for path in &self.signatures {
             ensure!(
                 names.add(&read_text(path)?) > 0,
                 "{}: found no signature in it",
@@ -63,6 +63,33 @@ impl MoreNames {
             );
         }
         Ok(names)
+    }
+}
+
+/// The names that go into graphs.
+#[cfg(feature = "lab")]
+#[derive(Args)]
+pub(crate) struct GraphNames {
+    #[command(flatten)]
+    more: MoreNames,
+    /// A CSV of tokens with the columns address and name, as `fetch --tokens` writes it
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+}
+
+#[cfg(feature = "lab")]
+impl GraphNames {
+    pub(crate) fn read(&self) -> Result<Names> {
+        let (mut names, tokens) = (self.more.read()?, self.tokens.as_deref().map(txguard::trace::files::read_tokens));
+        for (token, name) in tokens.transpose()?.into_iter().flatten() {
+            names.add_token(token, &name);
+        }
+        Ok(names)
+    }
+
+    #[cfg(feature = "pretrain")]
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        [&self.more.signatures, self.tokens.as_slice()].concat()
     }
 }
 

@@ -70,9 +70,10 @@ fn the_heterogeneous_graph_is_as_counted_from_the_appendix() {
         builder.end_block(&[0x5b, 0xa3, 0x57]);
     }
     builder.enter(CallKind::StaticCall).unwrap().to(Address::with_last_byte(1));
-    builder.exit().and_then(|_| builder.exit()).unwrap();
+    builder.exit().unwrap();
+    builder.exit().unwrap();
     let (trace, mut names) = (builder.finish().unwrap(), Names::default());
-    assert_eq!(names.add(&format!("address,name\n\"{token}\",\"Coin (old)\"")), 1);
+    names.add_token(token, "Coin (old)");
     let export = |detail| Hetero::new(&trace, &Flows::of(&trace), &names, detail).to_pyg();
 
     let graph = export(Detail::BasicBlocks);

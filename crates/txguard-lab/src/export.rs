@@ -1,8 +1,9 @@
-use std::{borrow::Cow, io::Write};
+use std::io::Write;
 
 use txguard_detect::{Context, Extractor, features::Embedding};
 use txguard_graph2vec::{Graph2Vec, Settings};
 use txguard_trace::files::Inputs;
+pub(crate) use txguard_trace::files::spreadsheet_safe;
 
 use crate::{Error, Labels, labels};
 
@@ -71,13 +72,4 @@ pub fn fit_graph2vec(inputs: &Inputs, settings: &Settings) -> Result<Graph2Vec, 
         },
     )?;
     Ok(settings.fit(&documents)?)
-}
-
-/// Text that a spreadsheet will not run as a formula, nor a terminal as a command.
-pub(crate) fn spreadsheet_safe(text: &str) -> Cow<'_, str> {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    if !is_formula && !text.contains(char::is_control) {
-        return text.into();
-    }
-    format!("'{}", text.replace(char::is_control, " ")).into()
 }

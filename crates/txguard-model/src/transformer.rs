@@ -3,6 +3,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use burn::module::Module;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use txguard_graph::hetero::Hetero;
@@ -193,7 +194,8 @@ impl Parts {
     pub(crate) fn disassemble(&self) -> (Tensors, Header) {
         let (mut tensors, Vocabulary { words, vectors, width, .. }) =
             (Tensors::default(), &self.vocabulary);
-        self.network.read(&mut tensors);
+        // `valid` takes in the batch norms' last updates, which burn holds back.
+        self.network.valid().read(&mut tensors);
         tensors.put_matrix("words", vectors.clone(), *width);
         (tensors, Header { card: self.card.clone(), words: words.clone() })
     }

@@ -3,15 +3,15 @@ use std::{
     sync::{Arc, atomic::AtomicU8},
 };
 
-use alloy_primitives::{B256, U64};
+use alloy_primitives::{Address, B256, Bytes, U64};
 use alloy_provider::{Provider, RootProvider};
 use serde_json::json;
 use txguard_evm::{Executor, Header, Prestate, Transaction};
-use txguard_trace::Trace;
+use txguard_trace::{Trace, abi::Words};
 
 use crate::{
     Error, Options,
-    client::{Client, parse},
+    client::{Client, Raw, parse},
     error::Secrets,
     tracing::Job,
 };
@@ -141,6 +141,20 @@ impl Node {
             executor.simulate(state, transactions)
         })
         .await
+    }
+
+    /// What each token says that its name is, at the latest block, if it says. The tokens chose
+    /// these texts: escape them.
+    pub async fn token_names(&self, tokens: &[Address]) -> Result<Vec<Option<String>>, Error> {
+        const METHOD: &str = "eth_call";
+        let ask = |token| (METHOD, json!([{"to": token, "data": "0x06fdde03"}, "latest"]));
+        let replies = self.0.client.batch(tokens.iter().map(ask).collect()).await;
+        let name = |reply: Result<_, Error>| match reply.and_then(|raw: Raw| parse::<Bytes>(METHOD, &raw)) {
+            Err(error) if error.is_transient() => Err(error),
+            // `name()` is optional, and a token without it reverts.
+            reply => Ok(reply.ok().and_then(|output| Words(&output).label())),
+        };
+        replies.into_iter().map(name).collect()
     }
 
     /// Simulates a transaction of the node's pool, unless it has left the pool.

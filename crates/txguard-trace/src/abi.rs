@@ -52,6 +52,13 @@ impl<'a> Words<'a> {
         self.dynamic(index, 1)
     }
 
+    /// The first 32 characters of what a token's `name()` or `symbol()` returned. Some old tokens
+    /// return a `bytes32`. The token chose this text: escape it.
+    pub fn label(self) -> Option<String> {
+        let bytes = self.bytes(0).or(self.get(0).map(|word| &word[..]))?;
+        Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').chars().take(32).collect())
+    }
+
     /// The array of words that the word at `index` points to.
     pub fn array(self, index: usize) -> Option<Self> {
         self.dynamic(index, 32).map(Self)

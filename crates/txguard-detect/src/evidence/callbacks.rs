@@ -21,8 +21,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             && (call.depth == 0 || !scene.in_crew(call.callee))
             && !has_cause(call)
     };
-    out.sign("forged_callbacks", scene.actions().filter(forged).count());
-
+    // Too few known attacks do this for a feature to help the model.
     out.finding(|| {
         let call = scene.actions().find(forged)?;
         let message = format!(

@@ -114,3 +114,12 @@ impl<'t> Row<'t> {
         })
     }
 }
+
+/// Text that a spreadsheet will not run as a formula, nor a terminal as a command.
+pub fn spreadsheet_safe(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    if !is_formula && !text.contains(char::is_control) {
+        return text.into();
+    }
+    format!("'{}", text.replace(char::is_control, " ")).into()
+}

@@ -110,10 +110,8 @@ pub struct Names {
 impl Names {
     /// Adds the signatures in `text`, and returns how many it held. It takes a JSON ABI, a
     /// compiler's artifact with an `abi`, or a list with a signature on each line, as 4byte
-    /// exports. Hashes in a list are not trusted, but computed again. A line that starts with an
-    /// address names a token instead.
+    /// exports. Hashes in a list are not trusted, but computed again.
     pub fn add(&mut self, text: &str) -> usize {
-        let mut tokens = 0;
         let signatures: Vec<String> =
             match serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')) {
                 Ok(json) => json
@@ -124,21 +122,14 @@ impl Names {
                     .flatten()
                     .filter_map(abi_signature)
                     .collect(),
-                Err(_) => {
-                    for (token, name) in text.lines().filter_map(listed_token) {
-                        self.add_token(token, name);
-                        tokens += 1;
-                    }
-                    let others = text.lines().filter(|line| listed_token(line).is_none());
-                    others.filter_map(listed_signature).map(Into::into).collect()
-                }
+                Err(_) => text.lines().filter_map(listed_signature).map(Into::into).collect(),
             };
         for signature in &signatures {
             let hash = keccak256(signature);
             self.selectors.entry(Selector::from_slice(&hash[..4])).or_insert(hash);
             self.added.insert(hash, signature.as_str().into());
         }
-        signatures.len() + tokens
+        signatures.len()
     }
 
     /// A function's signature. Selectors collide, so the built-in table comes first.
@@ -163,12 +154,6 @@ impl Names {
     pub fn event(&self, topic: B256) -> Option<&str> {
         EVENTS.get(&topic).copied().or_else(|| self.added.get(&topic).map(|name| &**name))
     }
-}
-
-fn listed_token(line: &str) -> Option<(Address, &str)> {
-    let around = ['\u{feff}', '"', ' '];
-    let (token, name) = line.trim_start_matches(around).split_once([',', ';', '\t', ' '])?;
-    Some((token.trim_matches(around).parse().ok()?, name.trim_matches(around)))
 }
 
 fn listed_signature(line: &str) -> Option<&str> {

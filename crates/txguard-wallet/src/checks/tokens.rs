@@ -49,12 +49,7 @@ pub(super) fn describe(
     let output = |index: usize| {
         traces.get(index)?.root().filter(|root| !root.reverted()).map(|root| Words(root.output()))
     };
-    // Some old tokens return a bytes32.
-    let symbol = output(0).and_then(|words| words.bytes(0).or(words.get(0).map(|word| &word[..])));
-    let symbol = symbol.map(|bytes| {
-        String::from_utf8_lossy(bytes).trim_end_matches('\0').chars().take(32).collect()
-    });
-    (symbol, output(1).and_then(|words| words.uint(0)?.try_into().ok()))
+    (output(0).and_then(Words::label), output(1).and_then(|words| words.uint(0)?.try_into().ok()))
 }
 
 pub(super) fn change(review: &mut Review<'_>, state: &dyn State, change: Change) -> AssetChange {
