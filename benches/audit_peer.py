@@ -42,7 +42,7 @@ def seconds(record: Record) -> float:
     times = []
     for _ in range(2):
         job = SolcStandardJson()
-        job.add_source_file(str(source))
+        job.to_dict()["sources"][source.name] = {"content": source.read_text()}
         compiled = CryticCompile(job, solc=str(compiler))
         start = time.perf_counter()
         slither = Slither(compiled)

@@ -12,8 +12,8 @@ use txguard::{solidity::Auditor, trace::files::Table};
 use crate::{consume, data, race, text};
 
 const SETS: [&str; 6] = ["aggregated", "exploited", "rsd", "scrubd_cd", "scrubd_sd", "smartbugs"];
-/// Slither compiles each file first, which is slow, so it gets every so manyth.
-const SAMPLE: usize = 7;
+/// Slither compiles each file first, which is slow, so it gets one in so many.
+const SAMPLE: usize = 10;
 
 #[derive(Deserialize, Serialize)]
 struct Record {

@@ -58,6 +58,10 @@ impl Activity {
             ));
         }
 
+        for dapp in dapps.all().iter().filter(|dapp| dapp.contracts == 0) {
+            say(format_args!("warning: `{}` has no address", printable(&dapp.name)));
+        }
+
         let mut activity = activity::Activity::new(&dapps);
         let complete = self.count(&dapps, &mut activity)? && dapps.errors.is_empty();
         let activity::Activity { transactions, unplaced, repeated, .. } = activity;

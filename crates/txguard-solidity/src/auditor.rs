@@ -38,10 +38,10 @@ impl Limits {
         if bytes > most { Err(Cause::TooLarge(most)) } else { Ok(()) }
     }
 
-    /// A short file may do as much as one of 256 KiB.
+    /// A short file may do as much as one of 1 MiB.
     pub(crate) fn fuel(self, files: &[File]) -> usize {
         let bytes: usize = files.iter().map(|file| file.unit.text.len()).sum();
-        self.steps_per_byte.saturating_mul(bytes + (256 << 10))
+        self.steps_per_byte.saturating_mul(bytes + (1 << 20))
     }
 }
 
@@ -152,8 +152,15 @@ impl Auditor {
                 Lost::Tangled => Cause::Inheritance(name.into()),
             },
         }));
+        let whole_file = || Location { line: 0, column: 0, ..locate(unit, Span::default()) };
+        if unit.text.trim().is_empty() {
+            problems.push(Problem {
+                location: whole_file(),
+                cause: Cause::Unreadable("the file is empty".into()),
+            });
+        }
         if fuel == 0 {
-            let location = Location { line: 0, column: 0, ..locate(unit, Span::default()) };
+            let location = whole_file();
             problems
                 .push(Problem { location, cause: Cause::TooComplex(self.limits.steps_per_byte) });
         }

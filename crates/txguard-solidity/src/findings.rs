@@ -32,7 +32,6 @@ pub(crate) fn rounded(score: f64) -> f64 {
 
 pub(crate) fn locate(unit: &Unit, span: Span) -> Location {
     let line = unit.line(span.start);
-    let before = unit.source(Span { start: unit.line_starts[line - 1], end: span.start });
     let source: String = unit
         .source(span)
         .chars()
@@ -42,7 +41,7 @@ pub(crate) fn locate(unit: &Unit, span: Span) -> Location {
     Location {
         file: unit.path.clone(),
         line,
-        column: before.chars().count() + 1,
+        column: unit.column(span.start),
         source: source.trim_end().into(),
     }
 }

@@ -12,6 +12,7 @@ use crate::{
 /// The statements kept on either side of the call, and the tokens kept of each.
 const MOST_STEPS: usize = 40;
 const MOST_TOKENS_OF_A_STEP: usize = 48;
+const MOST_BYTES_OF_A_STEP: usize = 4096;
 
 /// The words of the language and of the token standards, which are kept as they are.
 const KEPT: &str = "abi address approve assert balance balanceOf block bool break bytes call \
@@ -50,7 +51,12 @@ impl<'s> Snippet<'s> {
             if step == call.step {
                 snippet.centre = snippet.tokens.len();
             }
-            snippet.extend(program.source(position), position, MOST_TOKENS_OF_A_STEP);
+            let text = program.source(position);
+            snippet.extend(
+                &text[..text.floor_char_boundary(MOST_BYTES_OF_A_STEP)],
+                position,
+                MOST_TOKENS_OF_A_STEP,
+            );
             snippet.tokens.push((Class::Sign, ";", position));
         }
         snippet

@@ -32,7 +32,7 @@ pub(crate) struct Audit {
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
     /// Exit with status 1 if any file is this or worse; one with a finding is malicious
-    #[arg(long, value_name = "VERDICT", num_args = 0..=1, default_missing_value = "malicious")]
+    #[arg(long, value_name = "VERDICT")]
     fail_on: Option<Verdict>,
     /// Send imports to a folder, before the project's own remappings
     #[arg(long = "remap", value_name = "PREFIX=FOLDER")]

@@ -18,10 +18,9 @@ impl<'p> Machine<'_, 'p> {
             ExprKind::Name(name) => this.name(name),
             ExprKind::Number(number) => Value::constant(&Type::Number, *number),
             ExprKind::Bool(truth) => Value::constant(&Type::Bool, u128::from(*truth)),
-            ExprKind::Text(text) => Value {
-                marks: Marks::of_function(text),
-                ..Value::constant(&Type::Bytes, opaque(text))
-            },
+            ExprKind::Text(text, hash) => {
+                Value { marks: Marks::of_function(text), ..Value::constant(&Type::Bytes, *hash) }
+            }
             ExprKind::Member(base, name) => this.member(base, name),
             ExprKind::Index(sides) => {
                 let [base, key] = sides.each_ref().map(|side| this.evaluate(side));

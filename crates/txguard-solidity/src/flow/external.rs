@@ -1,7 +1,7 @@
 //! Calls that leave the contract.
 
 use super::{
-    Call, CallKind, Machine, Marks, SlotId,
+    Call, CallKind, Machine, Marks, RECORD, SlotId,
     value::{Implied, SENDER, THIS, Value},
 };
 use crate::{
@@ -136,7 +136,7 @@ impl<'p> Machine<'_, 'p> {
         span: Span,
     ) -> Value<'p> {
         let result = Value { marks: Marks::RESULT, ..Value::default() };
-        if !self.state.live || !self.spend(4 * self.state.size()) {
+        if !self.state.live || !self.spend(RECORD + 4 * self.state.size()) {
             return result;
         }
         let data = self.encode(&Type::Bytes, values);

@@ -34,6 +34,9 @@ use crate::{
 /// How deep the machine may recurse, through nesting and internal calls together.
 const MOST_DEPTH: usize = 2000;
 
+/// The fuel for something that is kept, so that the fuel bounds memory too.
+const RECORD: usize = 32;
+
 /// What one call of an entry point may do.
 #[derive(Debug, Default)]
 pub(crate) struct Run<'p> {
@@ -247,6 +250,7 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     /// Calls `entry` with arguments of the caller's choice, in a state where `facts` hold.
     pub(crate) fn run(&mut self, entry: Callable<'p>, facts: Facts) -> Run<'p> {
+        self.spend(2 * RECORD);
         self.state = State { live: true, facts, ..State::default() };
         // An attacker who re-enters passes the same things again, so the nth parameter of a type
         // is the same value in every function.

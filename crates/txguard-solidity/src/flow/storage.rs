@@ -1,7 +1,7 @@
 //! Reading and writing state.
 
 use super::{
-    Fact, Machine, Marks, Party, Write,
+    Fact, Machine, Marks, Party, RECORD, Write,
     slots::{Cell, Slot},
     value::{Implied, Place, Read, SENDER, Value},
 };
@@ -114,7 +114,7 @@ impl<'p> Machine<'_, 'p> {
 
     pub(super) fn write(&mut self, place: Place, value: Value<'p>, span: Span) {
         let (Cell { slot, .. }, value) = (place.cell, self.whole(value));
-        if !self.state.live || !self.spend(self.state.size()) {
+        if !self.state.live || !self.spend(RECORD + self.state.size()) {
             return;
         }
         let slots = &self.slots;

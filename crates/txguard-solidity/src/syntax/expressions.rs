@@ -163,7 +163,8 @@ impl Lowering<'_> {
             "number_literal" => ExprKind::Number(number(text)),
             "boolean_literal" => ExprKind::Bool(text == "true"),
             "string_literal" | "hex_string_literal" | "unicode_string_literal" => {
-                ExprKind::Text(text.trim_matches(['"', '\'']).into())
+                let text = text.trim_matches(['"', '\'']);
+                ExprKind::Text(text[..text.floor_char_boundary(64)].into(), opaque(text))
             }
             "parenthesized_expression" => self.expression(parts(node).pop()).kind,
             "tuple_expression" | "inline_array_expression" => {

@@ -35,7 +35,9 @@ impl Span {
 pub(crate) struct Unit {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
-    pub(crate) line_starts: Vec<u32>,
+    line_starts: Vec<u32>,
+    /// The bytes that start no character.
+    continuations: Vec<u32>,
     /// Whether it is for 0.4, where a call of a view is no static call.
     pub(crate) legacy: bool,
     pub(crate) imports: Vec<Import>,
@@ -59,6 +61,13 @@ impl Unit {
     /// Counted from 1.
     pub(crate) fn line(&self, offset: u32) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
+    }
+
+    /// In characters, counted from 1.
+    pub(crate) fn column(&self, offset: u32) -> usize {
+        let characters =
+            |end: u32| end as usize - self.continuations.partition_point(|&at| at < end);
+        characters(offset) - characters(self.line_starts[self.line(offset) - 1]) + 1
     }
 }
 
@@ -208,7 +217,8 @@ pub(crate) enum ExprKind {
     Name(Name),
     Number(u128),
     Bool(bool),
-    Text(Name),
+    /// A string's start, and a hash of it all.
+    Text(Name, u128),
     Member(Box<Expr>, Name),
     Index(Box<[Expr; 2]>),
     Call(Box<Expr>, Arguments),

@@ -4,7 +4,10 @@ use std::{ops::ControlFlow, path::PathBuf};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::{Contract, Flaw, Name, Span, Unit};
+use super::{
+    Contract, Flaw, Name, Span, Unit,
+    lex::{self, Class},
+};
 
 /// How deep statements and expressions may nest. Each operator of a chain counts as a level.
 pub(crate) const MOST_NESTING: usize = 1000;
@@ -12,6 +15,9 @@ pub(crate) const MOST_NESTING: usize = 1000;
 /// Recovering from errors can take quadratic time, so the parser gets only so many of its
 /// rounds of 100 steps after the first.
 const MOST_ROUNDS_IN_ERROR: usize = 2000;
+
+/// Names are hashed at each use, so their length counts for each.
+const LONGEST_NAME: usize = 1024;
 
 /// Parses as much as can be parsed. `text` must be shorter than 4 GiB.
 pub(crate) fn parse(path: PathBuf, text: String) -> Unit {
@@ -23,19 +29,41 @@ pub(crate) fn parse(path: PathBuf, text: String) -> Unit {
     let unit = Unit {
         path,
         line_starts: std::iter::once(0).chain(later_lines).collect(),
+        continuations: (0..bytes.len())
+            .filter(|&at| !text.is_char_boundary(at))
+            .map(|at| at as u32)
+            .collect(),
         contracts: vec![Contract::default()],
         ..Unit::default()
     };
-    let mut lowering = Lowering { text: &text, unit, depth: 0 };
-    match tree(bytes) {
+    let (code, blanked) = code_of(&text);
+    let mut lowering = Lowering { text: &code, unit, depth: 0 };
+    match tree(code.as_bytes()) {
         Ok(tree) => {
-            lowering.unit.flaw = first_error(tree.root_node()).map(|at| (span(at), Flaw::Syntax));
+            let error = blanked.or_else(|| first_error(tree.root_node()).map(span));
+            lowering.unit.flaw = error.map(|span| (span, Flaw::Syntax));
             lowering.file(tree.root_node());
         }
         Err(start) => lowering.unit.flaw = Some((Span { start, end: start }, Flaw::Syntax)),
     }
     let unit = lowering.unit;
     Unit { text, ..unit }
+}
+
+/// The text with spaces for its comments, and the first token that cannot be allowed. tree-sitter
+/// takes quadratic time over comments that never end.
+fn code_of(text: &str) -> (String, Option<Span>) {
+    let (mut code, mut flaw) = (text.as_bytes().to_vec(), None);
+    for (start, class, token) in lex::tokens(text) {
+        let endless = token.strip_prefix("/*").is_some_and(|rest| !rest.ends_with("*/"));
+        let refused = endless || (class == Class::Word && token.len() > LONGEST_NAME);
+        if refused || class == Class::Comment {
+            code[start..][..token.len()].fill(b' ');
+        }
+        flaw = flaw
+            .or(refused.then_some(Span { start: start as u32, end: (start + token.len()) as u32 }));
+    }
+    (String::from_utf8_lossy(&code).into_owned(), flaw)
 }
 
 /// The tree, or about where the errors began that made the parser give up.

@@ -13,7 +13,14 @@ fn a_syntax_error_is_placed_and_loses_nothing_else() {
     let report = audit(&format!("{BANK}\ncontract Broken {{ uint = ; }}"));
     assert_eq!((report.findings.len(), report.problems[0].location.line), (1, 8));
     assert_eq!(causes(&report), [Cause::Syntax]);
-    for source in ["{\"abi\": []}", "contract A {", "def f(): pass", &"} ( [ ".repeat(100_000)] {
+    for source in [
+        "{\"abi\": []}",
+        "contract A {",
+        "",
+        &"/* ".repeat(100_000),
+        "def f(): pass",
+        &"} ( [ ".repeat(100_000),
+    ] {
         assert_eq!(audit(source).reentrant(), None);
     }
 }

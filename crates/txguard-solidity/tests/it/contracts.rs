@@ -59,6 +59,12 @@ fn names_and_comments_change_no_score() {
 }
 
 #[test]
+fn columns_count_characters() {
+    let report = audit(&BANK.replace("msg.sender.call", "/* é€ */ msg.sender.call"));
+    assert_eq!((report.findings[0].location.line, report.findings[0].location.column), (4, 18));
+}
+
+#[test]
 fn attention_falls_on_lines_of_the_function() {
     let finding = &audit(BANK).findings[0];
     let mut lines: Vec<_> = finding.attention.iter().map(|share| share.location.line).collect();
