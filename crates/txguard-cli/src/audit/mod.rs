@@ -65,28 +65,23 @@ impl Audit {
 
     pub(crate) fn run(self) -> Result<Status> {
         let (auditor, bar) = (self.auditor()?, progress(None));
-        let (mut reports, mut printing) =
-            (Vec::new(), self.sarif.as_ref().is_none_or(|path| path != "-"));
+        let (mut reports, sarif_alone) =
+            (Vec::new(), self.sarif.as_ref().is_some_and(|path| path == "-"));
         for report in auditor.audit_paths(&self.paths) {
             let text =
                 if self.json { serde_json::to_string(&report)? + "\n" } else { report.to_string() };
-            let printed = bar.suspend(|| {
+            bar.suspend(|| {
                 report.problems.iter().for_each(complain);
-                if printing { io::stdout().write_all(text.as_bytes()) } else { Ok(()) }
-            });
+                print(if sarif_alone { "" } else { &text })
+            })?;
             reports.push(report);
-            match printed {
-                // The exit status and the SARIF file still cover every file.
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => printing = false,
-                other => other.context("cannot write the results")?,
-            }
             if bar.elapsed() > SHORT {
                 bar.set_message(format!("{} files", reports.len()));
             }
         }
         bar.finish_and_clear();
         match &self.sarif {
-            Some(path) if path == "-" => writeln!(io::stdout(), "{:#}", sarif(&reports))?,
+            Some(_) if sarif_alone => print(&format!("{:#}\n", sarif(&reports)))?,
             Some(path) => write_whole(path, format!("{:#}\n", sarif(&reports)))?,
             None => {}
         }
@@ -110,5 +105,13 @@ impl Audit {
             ));
         }
         Ok(Status::of(incomplete > 0, self.fail_on, counts))
+    }
+}
+
+/// A reader may leave early, and the exit status and the SARIF file still cover every file.
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write the results"),
     }
 }

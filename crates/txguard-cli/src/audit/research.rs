@@ -12,7 +12,7 @@ use clap::Args;
 use txguard::{
     solidity::{
         Settings,
-        lab::{Corpus, Plan},
+        lab::{Baseline, Corpus, Plan},
     },
     trace::files::{self, Table},
 };
@@ -27,7 +27,7 @@ struct Study {
     /// JSON Lines of source, label and group, plain, .zst or .gz, or folders of them; a file is a set
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Use the paper's settings: vectors of 300 and a step of 0.02. It is some ten times slower
+    /// Use the paper's settings: vectors of 300 and a step of 0.02. It is much slower
     #[arg(long)]
     paper: bool,
     /// Classify the last states instead of attending to all
@@ -110,7 +110,7 @@ pub(crate) struct Eval {
     /// How many folds
     #[arg(long, value_name = "N", default_value_t = Plan::default().folds)]
     folds: usize,
-    /// Another tool's verdicts, as a CSV of id and verdict; `audit` is measured on those ids, beside it
+    /// Another tool's verdicts, as a CSV of id, verdict and optionally functions; `audit` is measured on those ids, beside it
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Sets in which only findings in labelled functions count
@@ -150,16 +150,17 @@ impl Eval {
 }
 
 /// An empty verdict is a tool's failure, which finds nothing.
-fn read_verdicts(path: &Path) -> Result<HashMap<String, bool>> {
+fn read_verdicts(path: &Path) -> Result<HashMap<String, Baseline>> {
     let (mut table, mut verdicts) = (Table::open(path, &["id", "verdict"])?, HashMap::new());
     while let Some(row) = table.next_row()? {
-        let verdict =
+        let reentrant =
             row.parse("verdict", "0 or 1", |text| match text.to_lowercase().as_str() {
                 "1" | "true" => Some(true),
                 "0" | "false" | "" => Some(false),
                 _ => None,
             })?;
-        verdicts.insert(row.text("id").into(), verdict);
+        let functions = row.text("functions").split_whitespace().map(Into::into).collect();
+        verdicts.insert(row.text("id").into(), Baseline { reentrant, functions });
     }
     Ok(verdicts)
 }

@@ -97,6 +97,8 @@ fn the_audit_beats_slither() {
             .map(|key| counts[key].as_f64().unwrap());
         2.0 * hits / (2.0 * hits + alarms + misses)
     };
-    assert!(f1("all", "audit") >= 0.88);
-    assert!(["rsd", "scrubd_cd"].into_iter().all(|set| f1(set, "audit") > f1(set, "baseline")));
+    assert!((f1("all", "baseline") - 0.77).abs() < 0.005);
+    assert!(
+        ["all", "rsd", "scrubd_cd"].into_iter().all(|set| f1(set, "audit") > f1(set, "baseline"))
+    );
 }

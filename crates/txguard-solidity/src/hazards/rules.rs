@@ -46,12 +46,12 @@ impl<'p> Window<'_, 'p> {
     pub(super) fn conflicts(&self, machine: &mut Machine<'_, 'p>) -> Vec<Conflict<'p>> {
         let later =
             || self.run.kept_writes().filter(|write| write.earlier_calls.contains(self.index));
-        let so_far = || {
+        let made = || {
             self.call.earlier_calls.ones().map(|index| &self.run.calls[index]).chain([self.call])
         };
-        let progress = Progress {
-            ether_sent: so_far().any(|call| call.sends_ether),
-            tokens_moved: so_far().any(Call::moves_tokens),
+        let so_far = Progress {
+            ether_sent: made().any(|call| call.sends_ether),
+            tokens_moved: made().any(Call::moves_tokens),
             locked: later().any(|write| {
                 write.cell.key == 0 && self.call.facts.get(&write.cell).is_some_and(|fact| fact.set)
             }),
@@ -61,8 +61,8 @@ impl<'p> Window<'_, 'p> {
             if !machine.spend(1 + (self.reentries.len() + self.call.checked.len() + earlier) / 8) {
                 break;
             }
-            conflicts.extend(self.late_write(&machine.slots, write, progress));
-            conflicts.extend(self.read_only(&machine.slots, write, progress));
+            conflicts.extend(self.late_write(&machine.slots, write, so_far));
+            conflicts.extend(self.read_only(&machine.slots, write, so_far));
         }
         conflicts.extend(self.measured_balance());
         conflicts.extend(self.early_credit(&machine.slots));
@@ -110,7 +110,7 @@ impl<'p> Window<'_, 'p> {
         &self,
         slots: &Slots<'_>,
         write: &Write,
-        progress: Progress,
+        so_far: Progress,
     ) -> Option<Conflict<'p>> {
         let slot = write.cell.slot;
         let times = |reads: &Reads| {
@@ -143,10 +143,7 @@ impl<'p> Window<'_, 'p> {
             None if checked || passed || stale => 0.0,
             Some(_) if checked || passed || stale => -1.0,
             // The function does not rely on it, but its books lag behind its funds.
-            _ if progress.ether_sent
-                || progress.tokens_moved
-                || write.marks.has(Marks::PAYMENT) =>
-            {
+            _ if so_far.ether_sent || so_far.tokens_moved || write.marks.has(Marks::PAYMENT) => {
                 -2.5
             }
             _ => return None,
@@ -165,11 +162,11 @@ impl<'p> Window<'_, 'p> {
                 Reach::Fixed
             }
             // Whoever locks a call to their own wallet has chosen what stays open.
-            Reach::Unknown if progress.locked => Reach::Fixed,
+            Reach::Unknown if so_far.locked => Reach::Fixed,
             reach => reach,
         };
         let strength = match reach {
-            Reach::Fixed if progress.locked => strength - 1.0,
+            Reach::Fixed if so_far.locked => strength - 1.0,
             // The write is all that keeps the call from being made twice.
             Reach::Fixed
                 if (resets || write.keyed_by_sender)
@@ -190,28 +187,28 @@ impl<'p> Window<'_, 'p> {
         &self,
         slots: &Slots<'_>,
         write: &Write,
-        progress: Progress,
+        so_far: Progress,
     ) -> Option<Conflict<'p>> {
         let slot = write.cell.slot;
         let changed = || {
             self.earlier_writes()
                 .filter(|earlier| earlier.cell.slot != slot && earlier.constant.is_none())
         };
-        let tokens_left = progress.tokens_moved && !self.call.pulls_tokens();
+        let tokens_left = so_far.tokens_moved && !self.call.pulls_tokens();
         let reentered = self.reenter(|callable, effects| {
             let shows = |slot| effects.ratio.overlaps(slots, slot);
             let skewed = || {
-                (progress.ether_sent && shows(SlotId::ETHER))
+                (so_far.ether_sent && shows(SlotId::ETHER))
                     || (tokens_left && shows(SlotId::TOKENS))
                     || changed().any(|earlier| shows(earlier.cell.slot))
             };
-            let half_done = || progress.ether_sent || tokens_left || changed().next().is_some();
+            let half_done = || so_far.ether_sent || tokens_left || changed().next().is_some();
             callable.function.mutability == Mutability::View
                 && ((shows(slot) && skewed())
                     || (effects.told.overlaps(slots, slot) && half_done()))
         })?;
         // With a lock in place, the view is the one way in that its author overlooked.
-        let strength = if progress.locked && self.reach == Reach::Hook { -0.75 } else { -2.0 };
+        let strength = if so_far.locked && self.reach == Reach::Hook { -0.75 } else { -2.0 };
         Some(self.conflict(Kind::ReadOnly, (self.reach, strength), write.site, slot, reentered))
     }
 

@@ -10,7 +10,7 @@ use crate::{Error, Limits, Model, Settings, auditor::with_deep_stack};
 /// Labelled Solidity files and snippets.
 ///
 /// A record is a line of JSON: `source`, `label` (0 or 1), and optionally `id`, `group`, which
-/// near copies share, and `functions`, each a `label` with `spans` of first and last lines.
+/// near copies share, and `functions`, each a `name` and a `label` with `spans` of first and last lines.
 #[derive(Debug, Default)]
 pub struct Corpus {
     pub(super) samples: Vec<Sample>,

@@ -32,7 +32,16 @@ pub struct Plan {
     pub by_function: Vec<String>,
     /// Another tool's verdicts by record `id`. If there are any, the audit is measured on those
     /// records alone, beside them.
-    pub baseline: HashMap<String, bool>,
+    pub baseline: HashMap<String, Baseline>,
+}
+
+/// What another tool says of a record.
+#[derive(Clone, Debug, Default)]
+pub struct Baseline {
+    /// Whether it reports reentrancy.
+    pub reentrant: bool,
+    /// Where, as `Contract.name`, if it says.
+    pub functions: Vec<String>,
 }
 
 impl Default for Plan {
@@ -155,13 +164,17 @@ impl Corpus {
             }
             let anywhere = !plan.by_function.contains(&sample.set);
             let hazards = || digest.hazards.iter().filter(|&&(.., labelled)| labelled || anywhere);
+            let reports = |Baseline { reentrant, functions }: &Baseline| {
+                let labelled = || functions.iter().any(|function| sample.record.labels(function));
+                *reentrant && (anywhere || functions.is_empty() || labelled())
+            };
             let scores = [
                 highest(hazards().map(|(evidence, tokens, _)| {
                     findings::score(*evidence, model.judge(tokens).probability)
                 })),
                 highest(hazards().map(|(evidence, ..)| findings::score(*evidence, 0.5))),
                 alone(digest, model),
-                f64::from(baseline == Some(&true)),
+                f64::from(baseline.is_some_and(reports)),
             ];
             scored.push((sample, scores));
         }

@@ -15,4 +15,4 @@ mod eval;
 mod record;
 
 pub use corpus::Corpus;
-pub use eval::{Evaluation, Plan, Row};
+pub use eval::{Baseline, Evaluation, Plan, Row};

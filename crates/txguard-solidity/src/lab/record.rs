@@ -31,6 +31,8 @@ pub(super) struct Record {
 
 #[derive(Debug, Deserialize)]
 struct Labelled {
+    #[serde(default)]
+    name: String,
     #[serde(deserialize_with = "flag")]
     label: bool,
     /// First and last lines.
@@ -54,6 +56,14 @@ pub(super) struct Digest {
 }
 
 impl Record {
+    /// Whether a function, given as `Contract.name`, is among the labelled ones.
+    pub(super) fn labels(&self, function: &str) -> bool {
+        let bare = function.rsplit('.').next();
+        self.functions
+            .iter()
+            .any(|labelled| labelled.name == function || Some(&*labelled.name) == bare)
+    }
+
     pub(super) fn digest(&self, length: usize) -> Digest {
         let files = alone(Path::new(""), &self.source);
         let (program, fuel) = (Program::new(&files), Limits::default().fuel(&files));

@@ -3,7 +3,7 @@
 use serde_json::json;
 use txguard_solidity::{
     Auditor, Error, Model, Settings,
-    lab::{Corpus, Plan},
+    lab::{Baseline, Corpus, Plan},
 };
 
 use crate::BANK;
@@ -43,7 +43,9 @@ fn small() -> Settings {
 
 #[test]
 fn the_network_learns_the_order_of_call_and_write() {
-    let baseline = (0..10).map(|id| (id.to_string(), true)).collect();
+    let baseline = (0..10)
+        .map(|id| (id.to_string(), Baseline { reentrant: true, ..Baseline::default() }))
+        .collect();
     let evaluation = corpus()
         .evaluate(&Plan { settings: small(), folds: 2, baseline, ..Plan::default() })
         .unwrap();
