@@ -48,15 +48,9 @@ impl Settings {
                 for (at, &word) in sentence.iter().enumerate() {
                     // A window of random width weighs near words more.
                     let width = 1 + rng.below(window.min(sentence.len()));
-                    for near in at.saturating_sub(width)..sentence.len().min(at + width + 1) {
-                        if near != at {
-                            trainer.step(
-                                &mut vectors[word],
-                                sentence[near],
-                                self.rate(epoch),
-                                &mut rng,
-                            );
-                        }
+                    let after = sentence[at + 1..].iter().take(width);
+                    for &near in sentence[at.saturating_sub(width)..at].iter().chain(after) {
+                        trainer.step(&mut vectors[word], near, self.rate(epoch), &mut rng);
                     }
                 }
             }
