@@ -1,7 +1,7 @@
 """Runs the binary as a user does, and prints each run's time and memory.
 
-    python commands.py BINARY limits        # hostile input, under a cap of 2 GB and 10 s
-    python commands.py BINARY sizes DATA    # each command on the usual input, and on ten times as much
+python commands.py BINARY limits        # hostile input, under a cap of 2 GB and 10 s
+python commands.py BINARY sizes DATA    # each command on the usual input, and on ten times as much
 """
 
 import csv
@@ -65,7 +65,9 @@ def program(code: str) -> str:
     """A transaction to replay, with all the gas in the world."""
     transaction = {"from": address(0), "to": address(1), "gas": hex(2**62)}
     block = {"number": "0x1300000", "gasLimit": hex(2**62)}
-    return json.dumps({"chainId": 56, "block": block, "transaction": transaction, "prestate": {address(1): {"code": code}}})
+    return json.dumps(
+        {"chainId": 56, "block": block, "transaction": transaction, "prestate": {address(1): {"code": code}}}
+    )
 
 
 def hostile_traces() -> Iterator[tuple[str, str | bytes]]:
@@ -94,26 +96,58 @@ def hostile_sources() -> Iterator[tuple[str, str]]:
     """The same for Solidity."""
     body = 'msg.sender.call(""); x = 0;'
     for depth in (50, 1_000_000):
-        yield f"blocks {depth:,} deep", "contract C { uint x; function f() public {" + "{" * depth + body + "}" * depth + "}}"
+        yield (
+            f"blocks {depth:,} deep",
+            "contract C { uint x; function f() public {" + "{" * depth + body + "}" * depth + "}}",
+        )
         yield f"brackets {depth:,} deep", "contract C { uint x = " + "(" * depth + "1" + ")" * depth + "; }"
     contract = "contract C%07d { uint x; function f() public { require(x > 0); " + body + " } }\n"
     for size in (15, 160):
-        yield f"{size} MiB of reentrant contracts", "".join(contract % n for n in range((size << 20) // len(contract % 0)))
-    functions = "".join(f"function f{n}() public {{ require(x > 0); f{n + 1}(); f{n + 1}(); {body} }}" for n in range(10_000))
-    yield "10,000 functions that each call the next twice", f"contract C {{ uint x; {functions} function f10000() public {{}} }}"
-    yield "10,000 bases", "contract C0 { uint x; }" + "".join(f"contract C{n + 1} is C{n} {{ function f() public {{ {body} }} }}" for n in range(10_000))
+        yield (
+            f"{size} MiB of reentrant contracts",
+            "".join(contract % n for n in range((size << 20) // len(contract % 0))),
+        )
+    functions = "".join(
+        f"function f{n}() public {{ require(x > 0); f{n + 1}(); f{n + 1}(); {body} }}" for n in range(10_000)
+    )
+    yield (
+        "10,000 functions that each call the next twice",
+        f"contract C {{ uint x; {functions} function f10000() public {{}} }}",
+    )
+    yield (
+        "10,000 bases",
+        "contract C0 { uint x; }"
+        + "".join(f"contract C{n + 1} is C{n} {{ function f() public {{ {body} }} }}" for n in range(10_000)),
+    )
 
 
 def limits(binary: str, folder: Path) -> bool:
     """Whether every run ended by itself, within the cap."""
-    on_traces = ["scan --json", f"explain --html {folder}/page", "scan --detector anomaly", "features --features bridgeguard,money-motifs", "graphs"]
+    on_traces = [
+        "scan --json",
+        f"explain --html {folder}/page",
+        "scan --detector anomaly",
+        "features --features bridgeguard,money-motifs",
+        "graphs",
+    ]
     well = True
-    for cases, file, commands in ((hostile_traces(), folder / "case.json", on_traces), (hostile_sources(), folder / "Case.sol", ["audit"])):
+    for cases, file, commands in (
+        (hostile_traces(), folder / "case.json", on_traces),
+        (hostile_sources(), folder / "Case.sol", ["audit"]),
+    ):
         for name, contents in cases:
             file.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-            runs = {command.split()[0 if "anomaly" not in command else -1]: run([binary, *command.split(), str(file)], capped=True) for command in commands}
+            runs = {
+                command.split()[0 if "anomaly" not in command else -1]: run(
+                    [binary, *command.split(), str(file)], capped=True
+                )
+                for command in commands
+            }
             well &= all(status in (0, 1, 2) for _, _, status, _ in runs.values())
-            figures = ", ".join(f"{command} {seconds:.1f} s {memory:.0f} MB ({status})" for command, (seconds, memory, status, _) in runs.items())
+            figures = ", ".join(
+                f"{command} {seconds:.1f} s {memory:.0f} MB ({status})"
+                for command, (seconds, memory, status, _) in runs.items()
+            )
             print(f"{name}: {figures}. {next(iter(runs.values()))[3]}", flush=True)
     return well
 
@@ -126,7 +160,11 @@ def unpack(path: Path) -> str:
 
 def write_inputs(data: Path, folder: Path, copies: int) -> None:
     """Some 6,000 transactions, their labels, bridge events and Solidity files, so many times over."""
-    records = [json.loads(line) for name, step in (("benign-replayed", 6), ("attacks", 10)) for line in unpack(data / f"transactions/{name}.jsonl.zst").splitlines()[::step]]
+    records = [
+        json.loads(line)
+        for name, step in (("benign-replayed", 6), ("attacks", 10))
+        for line in unpack(data / f"transactions/{name}.jsonl.zst").splitlines()[::step]
+    ]
     labels = {row["hash"]: row for row in csv.DictReader(io.StringIO(unpack(data / "transactions/labels.csv.zst")))}
     sources = [json.loads(line)["source"] for line in unpack(data / "solidity/scrubd_cd.jsonl.zst").splitlines()[::4]]
     (folder / "sources").mkdir()
@@ -173,11 +211,19 @@ def sizes(binary: str, folder: Path, data: Path) -> bool:
     for name, command in commands.items():
         runs = [run([binary, *command.format(folder / copies, first).split()], capped=False) for copies in ("1", "10")]
         well &= all(status == 0 or name == "audit" for _, _, status, _ in runs)
-        print(f"  {name:24}", *(f"{seconds:6.2f} s {memory:4.0f} MB {complaint}" for seconds, memory, _, complaint in runs), flush=True)
+        print(
+            f"  {name:24}",
+            *(f"{seconds:6.2f} s {memory:4.0f} MB {complaint}" for seconds, memory, _, complaint in runs),
+            flush=True,
+        )
     return well
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        ended_well = limits(sys.argv[1], Path(scratch)) if sys.argv[2] == "limits" else sizes(sys.argv[1], Path(scratch), Path(sys.argv[3]))
+        ended_well = (
+            limits(sys.argv[1], Path(scratch))
+            if sys.argv[2] == "limits"
+            else sizes(sys.argv[1], Path(scratch), Path(sys.argv[3]))
+        )
     sys.exit(0 if ended_well else os.EX_SOFTWARE)

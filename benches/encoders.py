@@ -1,7 +1,7 @@
 """Text encoders in transformers, as the reference and the peer.
 
-    python encoders.py MODEL        # embeds the JSON list of texts on standard input
-    python encoders.py --make FOLDER  # writes the tiny random models of txguard-model's tests
+python encoders.py MODEL        # embeds the JSON list of texts on standard input
+python encoders.py --make FOLDER  # writes the tiny random models of txguard-model's tests
 """
 
 import json
@@ -54,7 +54,9 @@ def make(folder: Path) -> None:
         )
         network = transformers.AutoModel.from_config(config)
         for part, parameter in network.named_parameters():
-            torch.nn.init.normal_(parameter, mean=float("LayerNorm.weight" in part), std=0.05 if "bias" in part else 0.3)
+            torch.nn.init.normal_(
+                parameter, mean=float("LayerNorm.weight" in part), std=0.05 if "bias" in part else 0.3
+            )
         network.save_pretrained(folder / name)
         tokenizer.save(str(folder / name / "tokenizer.json"), pretty=False)
         reference = embed(str(folder / name), TEXTS)

@@ -91,7 +91,9 @@ class Network:
 
     def __init__(self, weights: dict[str, Tensor], settings: Json, device: str) -> None:
         shape = settings["shape"]
-        self.weights = torch.tensor([settings[loss] for loss in ("reconstruction", "summary", "contrast")], device=device)
+        self.weights = torch.tensor(
+            [settings[loss] for loss in ("reconstruction", "summary", "contrast")], device=device
+        )
         self.tensors = {name: tensor.to(device) for name, tensor in weights.items() if name != "words"}
         self.trained = {
             name: nn.Parameter(tensor)
@@ -104,7 +106,9 @@ class Network:
             layer = TransformerConv(width, width // heads, heads, edge_dim=width)
             for part in ("query", "key", "value", "edge", "skip"):
                 linear, name = getattr(layer, f"lin_{part}"), f"blocks.{block}.{part}"
-                linear.weight = self.trained[f"{name}.weight"] = nn.Parameter(self.tensors[f"{name}.weight"].T.contiguous())
+                linear.weight = self.trained[f"{name}.weight"] = nn.Parameter(
+                    self.tensors[f"{name}.weight"].T.contiguous()
+                )
                 linear.bias = self.trained.get(f"{name}.bias")
             self.layers.append(layer)
         self.tensors.update(self.trained)
@@ -115,7 +119,9 @@ class Network:
 
     def norm(self, name: str, x: Tensor, eps: float = 1e-5) -> Tensor:
         """A batch norm, which uses the batch's statistics where gradients are on."""
-        mean, variance, gamma, beta = (self.tensors[f"{name}.{part}"] for part in ("running_mean", "running_var", "gamma", "beta"))
+        mean, variance, gamma, beta = (
+            self.tensors[f"{name}.{part}"] for part in ("running_mean", "running_var", "gamma", "beta")
+        )
         return functional.batch_norm(x, mean, variance, gamma, beta, training=torch.is_grad_enabled(), eps=eps)
 
     def project(self, name: str, rows: Rows) -> Tensor:
@@ -128,11 +134,15 @@ class Network:
         x, edges, batch = self.project("nodes", inputs.nodes), self.project("edges", inputs.edges), inputs.batch
         for block, layer in enumerate(self.layers):
             x = self.norm(f"blocks.{block}.norm", layer(x, batch.edge_index, edges)).relu() + x
-        mean, total, most = (pool(x, batch.batch, batch.num_graphs) for pool in (global_mean_pool, global_add_pool, global_max_pool))
+        mean, total, most = (
+            pool(x, batch.batch, batch.num_graphs) for pool in (global_mean_pool, global_add_pool, global_max_pool)
+        )
         features = self.norm("standard", torch.cat([mean, total.asinh(), most], 1))
         embeddings = self.linear("encoder.output", self.linear("encoder.hidden", features).relu())
         rebuilt = self.linear("decoder.output", self.linear("decoder.hidden", embeddings).relu())
-        summary_miss = self.linear("summary_decoder", embeddings) - self.norm("summary_standard", inputs.summaries, 0.05)
+        summary_miss = self.linear("summary_decoder", embeddings) - self.norm(
+            "summary_standard", inputs.summaries, 0.05
+        )
         return embeddings, torch.stack([miss.square().mean(1) for miss in (rebuilt - features, summary_miss)], 1)
 
     def backward(self, inputs: Inputs) -> Tensor:

@@ -1,15 +1,10 @@
 //! `audit` beside Slither, on the same files.
 
-use std::{
-    io::Write,
-    process::{Command, Stdio},
-};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use txguard::{solidity::Auditor, trace::files::Table};
 
-use crate::{consume, data, race, text};
+use crate::{consume, data, python, race, text};
 
 const SETS: [&str; 6] = ["aggregated", "exploited", "rsd", "scrubd_cd", "scrubd_sd", "smartbugs"];
 /// Slither compiles each file first, which is slow, so it gets one in so many.
@@ -47,18 +42,7 @@ pub(crate) fn run() -> Result<()> {
     println!("txguard, all {} files: {:.2} ms a file", all.len(), milliseconds(&all));
 
     let sample: Vec<_> = records.iter().step_by(SAMPLE).collect();
-    let python = std::env::var("PYTHON").unwrap_or("python3".into());
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/audit_peer.py");
-    let mut peer = Command::new(&python)
-        .arg(script)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .context(python)?;
-    peer.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(&sample)?)?;
-    let output = peer.wait_with_output()?;
-    ensure!(output.status.success(), "audit_peer.py failed: see audit-requirements.txt");
-    let seconds: Vec<Option<f64>> = serde_json::from_slice(&output.stdout)?;
+    let seconds: Vec<Option<f64>> = python("audit_peer.py", &[], &serde_json::to_vec(&sample)?)?;
     let (timed, seconds): (Vec<_>, Vec<_>) =
         sample.into_iter().zip(seconds).filter_map(|(record, time)| Some((record, time?))).unzip();
     let (ours, theirs) =

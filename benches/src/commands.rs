@@ -17,6 +17,9 @@ pub(crate) fn limits() -> Result<()> {
 fn run(arguments: &[&OsStr]) -> Result<()> {
     let binary = env::current_exe()?.with_file_name("txguard");
     ensure!(binary.exists(), "build the binary first: cargo build --release --workspace");
-    ensure!(script("commands.py").arg(binary).args(arguments).status()?.success(), "a command failed");
+    ensure!(
+        script("commands.py").arg(binary).args(arguments).status()?.success(),
+        "a command failed"
+    );
     Ok(())
 }

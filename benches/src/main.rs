@@ -2,6 +2,7 @@
 //! repository's root. `docs/performance.md` says what each section needs.
 
 mod audit;
+mod blocks;
 mod commands;
 mod encoder;
 mod graphs;
@@ -29,6 +30,7 @@ fn main() -> Result<()> {
         ("replay", replay::run),
         ("encoder", encoder::run),
         ("prets", prets::run),
+        ("blocks", blocks::run),
         ("pipeline", graphs::pipeline),
         ("graphs", graphs::peers),
         ("audit", audit::run),
@@ -74,13 +76,11 @@ fn python<T: serde::de::DeserializeOwned>(
     arguments: &[&OsStr],
     input: &[u8],
 ) -> Result<T> {
-    let mut peer = script(name).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut peer =
+        script(name).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     peer.stdin.take().context("no pipe")?.write_all(input)?;
     let output = peer.wait_with_output()?;
-    ensure!(
-        output.status.success(),
-        "{name} failed: install benches/requirements.txt, and run from the repository's root"
-    );
+    ensure!(output.status.success(), "{name} failed: see docs/performance.md for what it needs");
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 

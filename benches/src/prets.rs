@@ -12,10 +12,14 @@ use txguard::model::{
 
 use crate::{consume, python};
 
-/// `$EXAMPLES` is a folder from `txguard pretrain`, and `$DEVICE` where both sides run.
+/// The work folder of `txguard pretrain`, in `$EXAMPLES`.
+pub(crate) fn examples() -> Result<Examples> {
+    Ok(Examples::open(Path::new(&env::var("EXAMPLES").unwrap_or("target/pretrain".into())))?)
+}
+
+/// Both sides run on `$DEVICE`.
 pub(crate) fn run() -> Result<()> {
-    let examples =
-        Examples::open(Path::new(&env::var("EXAMPLES").unwrap_or("target/pretrain".into())))?;
+    let examples = examples()?;
     let device = env::var("DEVICE").map_or(Ok(Device::Cpu), |name| name.parse())?;
     println!("on {device}; ms for 64 graphs, ours against PyTorch Geometric's");
     for (name, preset) in [("small", Settings::SMALL), ("paper", Settings::PAPER)] {

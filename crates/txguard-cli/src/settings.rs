@@ -80,7 +80,8 @@ pub(crate) struct GraphNames {
 #[cfg(feature = "lab")]
 impl GraphNames {
     pub(crate) fn read(&self) -> Result<Names> {
-        let (mut names, tokens) = (self.more.read()?, self.tokens.as_deref().map(txguard::trace::files::read_tokens));
+        let (mut names, tokens) =
+            (self.more.read()?, self.tokens.as_deref().map(txguard::trace::files::read_tokens));
         for (token, name) in tokens.transpose()?.into_iter().flatten() {
             names.add_token(token, &name);
         }

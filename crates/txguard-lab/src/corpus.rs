@@ -94,7 +94,9 @@ impl Corpus {
 
     /// Keeps the ordinary transactions that pre-training may have seen for training alone.
     pub fn test_only_held_out(&mut self) {
-        let seen = |sample: &&mut Sample| !sample.label.attack && sample.label.usage == Usage::Any && !sample.is_held_out();
+        let seen = |sample: &&mut Sample| {
+            !sample.label.attack && sample.label.usage == Usage::Any && !sample.is_held_out()
+        };
         self.samples.iter_mut().filter(seen).for_each(|sample| sample.label.usage = Usage::Train);
     }
 

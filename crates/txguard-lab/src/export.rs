@@ -2,8 +2,7 @@ use std::io::Write;
 
 use txguard_detect::{Context, Extractor, features::Embedding};
 use txguard_graph2vec::{Graph2Vec, Settings};
-use txguard_trace::files::Inputs;
-pub(crate) use txguard_trace::files::spreadsheet_safe;
+use txguard_trace::files::{Inputs, spreadsheet_safe};
 
 use crate::{Error, Labels, labels};
 

@@ -149,7 +149,9 @@ impl Node {
         const METHOD: &str = "eth_call";
         let ask = |token| (METHOD, json!([{"to": token, "data": "0x06fdde03"}, "latest"]));
         let replies = self.0.client.batch(tokens.iter().map(ask).collect()).await;
-        let name = |reply: Result<_, Error>| match reply.and_then(|raw: Raw| parse::<Bytes>(METHOD, &raw)) {
+        let name = |reply: Result<_, Error>| match reply
+            .and_then(|raw: Raw| parse::<Bytes>(METHOD, &raw))
+        {
             Err(error) if error.is_transient() => Err(error),
             // `name()` is optional, and a token without it reverts.
             reply => Ok(reply.ok().and_then(|output| Words(&output).label())),

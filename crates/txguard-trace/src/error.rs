@@ -41,6 +41,14 @@ pub enum Error {
         /// What it should hold.
         expected: &'static str,
     },
+    /// A row of a CSV file has more cells than the header.
+    #[error(
+        "line {line}: the row has more cells than the header; quote any that holds a separator"
+    )]
+    Surplus {
+        /// Counted from 1.
+        line: u64,
+    },
     /// The input could not be read or decompressed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -1,6 +1,7 @@
 //! `txguard fetch`.
 
 use std::{
+    collections::BTreeSet,
     io::{self, Write},
     path::PathBuf,
 };
@@ -8,7 +9,13 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use futures_util::{StreamExt, stream};
-use txguard::{rpc::Node, trace::B256};
+use txguard::{
+    rpc::Node,
+    trace::{
+        Address, B256, Flows,
+        files::{read_tokens, write_tokens},
+    },
+};
 
 use super::{Connection, Selection};
 use crate::{
@@ -26,6 +33,9 @@ pub(crate) struct Fetch {
     /// there are not fetched again, so a second run resumes the first
     #[arg(long, short, value_name = "FOLDER")]
     out: Option<PathBuf>,
+    /// Also ask for the names of the tokens that move, and add them to this CSV
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +50,9 @@ impl Fetch {
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         }
+        let known =
+            self.tokens.as_deref().filter(|path| path.exists()).map(read_tokens).transpose()?;
+        let mut names = known.unwrap_or_default();
         self.connection.run(Default::default(), async |node| {
             let (blocks, hashes) =
                 (self.selection.mined_blocks(&node).await?, &self.selection.hashes);
@@ -65,7 +78,16 @@ impl Fetch {
                 .buffered(self.connection.concurrency.max(1));
             let mut status = Status::Done;
             while let Some((item, records)) = fetched.next().await {
-                let (records, errors) = records?;
+                let Fetched { records, mut tokens, errors } = records?;
+                tokens.retain(|token| !names.contains_key(token));
+                // Before the records, so that a resumed run lacks no name.
+                if let Some(path) = self.tokens.as_ref().filter(|_| !tokens.is_empty()) {
+                    let tokens = Vec::from_iter(tokens);
+                    let found =
+                        node.token_names(&tokens).await?.into_iter().map(Option::unwrap_or_default);
+                    names.extend(tokens.into_iter().zip(found));
+                    write_tokens(path, &names)?;
+                }
                 for error in &errors {
                     bar.suspend(|| complain(error));
                     status = Status::Unreadable;
@@ -85,20 +107,33 @@ impl Fetch {
     }
 }
 
-/// An item's records, and the errors of its transactions that have none.
-async fn records(node: &Node, item: Item) -> Result<(Vec<u8>, Vec<String>)> {
+#[derive(Default)]
+struct Fetched {
+    records: Vec<u8>,
+    tokens: BTreeSet<Address>,
+    /// Those of the transactions that have no record.
+    errors: Vec<String>,
+}
+
+async fn records(node: &Node, item: Item) -> Result<Fetched> {
     let traces = match item {
         Item::Block(number) => {
             node.block(number).await.with_context(|| format!("block {number}"))?.traces
         }
         Item::Transaction(hash) => vec![(hash, node.transaction(hash).await)],
     };
-    let (mut records, mut errors) = (Vec::new(), Vec::new());
+    let mut fetched = Fetched::default();
     for (hash, trace) in traces {
         match trace {
-            Ok(trace) => trace.write_record(&mut records)?,
-            Err(error) => errors.push(format!("{hash}: {error}")),
+            Ok(trace) => {
+                trace.write_record(&mut fetched.records)?;
+                let flows = Flows::of(&trace);
+                fetched
+                    .tokens
+                    .extend(flows.transfers().iter().filter_map(|transfer| transfer.asset.token()));
+            }
+            Err(error) => fetched.errors.push(format!("{hash}: {error}")),
         }
     }
-    Ok((records, errors))
+    Ok(fetched)
 }

@@ -201,8 +201,19 @@ fn whole_blocks_are_the_same_from_any_endpoint_and_from_fetched_files() {
 
     let folder = scratch.path("records");
     run(&format!("fetch --rpc {} --blocks 0..9 --out {folder}", chain.url)).ok();
-    run(&format!("fetch --rpc {} {blocks} --out {folder} --method state", chain.url)).ok();
+    let tokens = scratch.path("tokens.csv");
+    run(&format!(
+        "fetch --rpc {} {blocks} --out {folder} --method state --tokens {tokens}",
+        chain.url
+    ))
+    .ok();
     assert_eq!(verdicts(run(&format!("scan --json {folder}"))), expected);
+    // The pools' shares have a name, and the sample tokens have none.
+    let graphs = run(&format!("graphs {folder} --tokens {tokens}")).ok().out;
+    assert!(
+        graphs.contains(r#""uniswap v2""#)
+            && std::fs::read_to_string(tokens).unwrap().contains(",\n")
+    );
 }
 
 #[test]

@@ -160,6 +160,19 @@ fn a_blockchain_spider_folder_is_read() {
 }
 
 #[test]
+fn a_cell_that_lacks_its_quotes_is_not_cut_short() {
+    let scratch = Scratch::new();
+    let file = scratch
+        .write("events.csv", "side,id,recipient,amount\nrequest,1,0xab,5,\nrequest,2,0xab,5,000\n");
+    let result = run(&format!("reconcile {file}"));
+    assert!(
+        result.status == 2 && result.err.contains("line 3: the row has more cells"),
+        "{}",
+        result.err
+    );
+}
+
+#[test]
 fn reconcile_names_each_kind_of_forgery() {
     let scratch = Scratch::new();
     let rows = "request,1,0xAB,5\nrequest,2,0xab,5\nrelease,0x1,0xab,6\nrelease,1,0xab,5\nrelease,1,0xab,5\nrelease,2,0xcd,5\nrelease,3,0xab,5\n";

@@ -4,8 +4,10 @@ use std::fmt;
 
 use alloy_primitives::{U256, utils::format_ether};
 
+use txguard_trace::files::spreadsheet_safe;
+
 use super::{Activity, By, Row};
-use crate::{Error, export::spreadsheet_safe};
+use crate::Error;
 
 /// The first three are text.
 const COLUMNS: [&str; 11] = [

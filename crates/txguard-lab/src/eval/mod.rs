@@ -7,6 +7,8 @@ mod prets;
 mod robustness;
 mod summary;
 
+use txguard_trace::files::spreadsheet_safe;
+
 #[cfg(feature = "pretrain")]
 pub use self::prets::{Prets, PretsTables};
 pub use self::{
@@ -15,7 +17,7 @@ pub use self::{
     robustness::Robustness,
     summary::{Slice, Summary},
 };
-use crate::{Error, Sample, export::spreadsheet_safe, labels};
+use crate::{Error, Sample, labels};
 
 /// A test row's result.
 #[derive(Clone, Copy, Debug)]

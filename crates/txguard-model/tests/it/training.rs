@@ -31,7 +31,8 @@ fn no_batch_repeats_a_comment_and_epochs_differ() {
 #[test]
 fn training_lowers_every_loss() {
     let (folder, mut losses) = (tempfile::tempdir().unwrap(), Vec::new());
-    let (examples, settings) = (examples(folder.path()), Settings { epochs: 30, batch: 6, summary: 1.0, ..TINY });
+    let (examples, settings) =
+        (examples(folder.path()), Settings { epochs: 30, batch: 6, summary: 1.0, ..TINY });
     Run::new(&examples, settings).train(|step| losses.push(step.losses)).unwrap();
     let (first, last) = (losses[0], losses[losses.len() - 1]);
     assert!(last.reconstruction < first.reconstruction / 10.0, "{first:?} to {last:?}");

@@ -86,13 +86,18 @@ impl<'t> Row<'t> {
         String::from_utf8_lossy(cell.unwrap_or_default().trim_ascii())
     }
 
-    /// A cell that must hold what `parse` takes, which `expected` puts in words.
+    /// A cell that must hold what `parse` takes, which `expected` puts in words. It fails in a row
+    /// that is wider than the header, where some cell lacks its quotes and so is cut short.
     pub fn parse<T>(
         self,
         column: &'static str,
         expected: &'static str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<T, Error> {
+        if self.0.record.iter().skip(self.0.header.len()).any(|cell| !cell.trim_ascii().is_empty())
+        {
+            return Err(Error::Surplus { line: self.line() });
+        }
         let text = self.text(column);
         parse(&text).ok_or_else(|| Error::Cell {
             line: self.line(),

@@ -1,6 +1,6 @@
 //! The CSV of tokens' names.
 
-use std::{io, path::Path};
+use std::{collections::BTreeMap, io, path::Path};
 
 use alloy_primitives::Address;
 
@@ -10,12 +10,12 @@ use crate::Error;
 const ADDRESS: &str = "address|token|contract_address";
 
 /// Reads a table with the columns `address` and `name`, for [`Names::add_token`](crate::Names::add_token).
-pub fn read_tokens(path: &Path) -> Result<Vec<(Address, String)>, Error> {
+pub fn read_tokens(path: &Path) -> Result<BTreeMap<Address, String>, Error> {
     let read = || {
-        let (mut table, mut tokens) = (Table::open(path, &[ADDRESS, "name"])?, Vec::new());
+        let (mut table, mut tokens) = (Table::open(path, &[ADDRESS, "name"])?, BTreeMap::new());
         while let Some(row) = table.next_row()? {
             let address = row.parse(ADDRESS, "an address", |text| text.parse().ok())?;
-            tokens.push((address, row.text("name").into()));
+            tokens.insert(address, row.text("name").into());
         }
         Ok(tokens)
     };
@@ -23,7 +23,7 @@ pub fn read_tokens(path: &Path) -> Result<Vec<(Address, String)>, Error> {
 }
 
 /// Writes such a table.
-pub fn write_tokens(path: &Path, tokens: &[(Address, String)]) -> Result<(), Error> {
+pub fn write_tokens(path: &Path, tokens: &BTreeMap<Address, String>) -> Result<(), Error> {
     let write = || -> io::Result<()> {
         let mut csv = csv::Writer::from_writer(Vec::new());
         csv.write_record(["address", "name"])?;

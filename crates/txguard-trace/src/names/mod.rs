@@ -147,7 +147,7 @@ impl Names {
 
     /// A token's name. None is built in.
     pub fn token(&self, token: Address) -> Option<&str> {
-        self.tokens.get(&token).map(|name| &**name)
+        self.tokens.get(&token).map(|name| &**name).filter(|name| !name.is_empty())
     }
 
     /// An event's signature.
