@@ -102,7 +102,8 @@ fn ask_peers(graphs: &[Xteg], is_test: &[bool]) -> Result<Peers> {
             .map(|edge| [edge.source().index(), edge.target().index()])
             .collect::<Vec<_>>()
     };
-    let graphs: Vec<_> = graphs.iter().zip(is_test).map(|(graph, test)| json!({"nodes": graph.node_count(), "edges": edges(graph), "test": test})).collect();
+    let export = |(graph, test): (&Xteg, _)| json!({"nodes": graph.node_count(), "edges": edges(graph), "test": test});
+    let graphs: Vec<_> = graphs.iter().zip(is_test).map(export).collect();
     python("peers.py", &[], json!(graphs).to_string().as_bytes())
 }
 

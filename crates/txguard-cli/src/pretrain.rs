@@ -202,6 +202,11 @@ pub(crate) struct Eval {
 impl Eval {
     pub(crate) fn run(self) -> Result<Status> {
         let transformer = self.weights.load()?;
+        if transformer.data()["origin"]["held-out"] != true {
+            say(
+                "note: these weights were pre-trained without --labels, so they may have seen the test rows",
+            );
+        }
         let mut transformers = vec![("PreTS".into(), transformer.clone())];
         if let Some(work) = &self.ablate {
             let examples = Examples::open(work)?;

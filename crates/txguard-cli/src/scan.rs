@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(Args)]
-#[cfg_attr(feature = "rpc", command(mut_arg("paths", |paths| paths.required(false).required_unless_present_any(["hashes", "blocks"]).conflicts_with_all(["hashes", "blocks"]))))]
+#[cfg_attr(feature = "rpc", command(mut_arg("paths", crate::node::or_from_a_node)))]
 pub(crate) struct Scan {
     #[command(flatten)]
     sources: Sources,

@@ -16,7 +16,8 @@ pub fn to_json<N: Serialize, E: Serialize>(graph: &DiGraph<N, E>) -> serde_json:
         .enumerate()
         .map(|(id, node)| Ok(json!({"id": id, "data": serde_json::to_value(node)?})));
     let edges = graph.edge_references().map(|edge| {
-        Ok(json!({"source": edge.source().index(), "target": edge.target().index(), "data": serde_json::to_value(edge.weight())?}))
+        let [source, target] = [edge.source(), edge.target()].map(|end| end.index());
+        Ok(json!({"source": source, "target": target, "data": serde_json::to_value(edge.weight())?}))
     });
     let (nodes, edges) = (
         nodes.collect::<serde_json::Result<Value>>()?,

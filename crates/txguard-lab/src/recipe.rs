@@ -64,7 +64,8 @@ impl FromStr for Features {
                 #[cfg(feature = "pretrain")]
                 "transformer" => features.with_transformer(txguard_model::Transformer::shipped()?),
                 _ => Err(Self::Err::Setting(
-                    "the feature sets are evidence, global, local, bridgeguard, money-motifs and, with the `pretrain` feature, transformer",
+                    "the feature sets are evidence, global, local, bridgeguard, money-motifs and, \
+                     with the `pretrain` feature, transformer",
                 )),
             },
         )

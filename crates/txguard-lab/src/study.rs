@@ -272,8 +272,16 @@ impl<L: Learner<Fitted = txguard_classify::Model> + Serialize> Study<'_, L> {
         };
         let Recipe { learner, degrade, incident_weight, synthetic_weight, seed, .. } = self.recipe;
         let training = json!({
-            "learner": learner, "degrade": degrade, "incident_weight": incident_weight, "synthetic_weight": synthetic_weight, "folds": folds, "seed": seed,
-            "attacks": count(true, false), "reproductions": count(true, true), "benign": count(false, false), "false_alarms": FALSE_ALARMS,
+            "learner": learner,
+            "degrade": degrade,
+            "incident_weight": incident_weight,
+            "synthetic_weight": synthetic_weight,
+            "folds": folds,
+            "seed": seed,
+            "attacks": count(true, false),
+            "reproductions": count(true, true),
+            "benign": count(false, false),
+            "false_alarms": FALSE_ALARMS,
         });
         Ok(whole?.fitted.to_model(trial?.thresholds(), training))
     }

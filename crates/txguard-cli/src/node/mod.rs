@@ -119,3 +119,9 @@ impl Connection {
         runtime.block_on(async { work(Node::connect(url, options).await?).await })
     }
 }
+
+/// Makes a command's paths an alternative to a [`Selection`].
+pub(crate) fn or_from_a_node(paths: clap::Arg) -> clap::Arg {
+    let selection = ["hashes", "blocks"];
+    paths.required(false).required_unless_present_any(selection).conflicts_with_all(selection)
+}

@@ -111,14 +111,22 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     });
     out.finding(|| {
         let position = best(overpaying(), excess)?;
-        let (name, [given, paid]) = (scene.name(position.account), [position.inflow, position.outflow].map(|amount| scene.amount(position.asset, amount)));
+        let name = scene.name(position.account);
+        let [given, paid] =
+            [position.inflow, position.outflow].map(|amount| scene.amount(position.asset, amount));
+        let books = format!("takes in {given} and pays out {paid}");
         let milked = position.turns >= 20 && position.outflow < 1.05 * position.inflow;
         let finding = if milked {
-            Finding::new("precision-loss", format!("{name} loses a little on each of {} rounds: it takes in {given} and pays out {paid}", position.turns.div_ceil(2)))
+            let rounds = position.turns.div_ceil(2);
+            let message = format!("{name} loses a little on each of {rounds} rounds: it {books}");
+            Finding::new("precision-loss", message)
         } else {
-            Finding::new("business-logic", format!("{name} takes in {given} and pays out {paid}, with nothing in return"))
+            Finding::new("business-logic", format!("{name} {books}, with nothing in return"))
         };
-        let finding = finding.frames(scene.frames_of(position)).accounts([scene[position.account].address]).amounts([scene.change(position)]);
+        let finding = finding
+            .frames(scene.frames_of(position))
+            .accounts([scene[position.account].address])
+            .amounts([scene.change(position)]);
         Some((if milked { Rank::Likely } else { Rank::Possible }, finding))
     });
     out.finding(|| {

@@ -88,9 +88,7 @@ impl Writer {
     ) -> Result<Self, Error> {
         in_file(folder, |folder| Ok(fs::create_dir_all(folder)?))?;
         in_file(&folder.join(INDEX), |index| {
-            Ok(if index.exists() {
-                fs::remove_file(index)?
-            })
+            Ok(index.exists().then(|| fs::remove_file(index)).transpose()?)
         })?;
         let (shards, examples, commented, detailed, digest, words) = Default::default();
         let source = encoder.source().clone();

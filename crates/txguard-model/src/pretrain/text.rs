@@ -82,12 +82,8 @@ impl TextEncoder {
             (options.padding, options.truncation) =
                 (Override::Off, TruncationParams::new(most).into());
             let encodings = self.tokenizer.encode(text, &options).wait()?;
-            let tokens: Vec<u32> = encodings
-                .iter()
-                .flat_map(|encoding| encoding.ids())
-                .take(most)
-                .map(|id| u32::from(*id))
-                .collect();
+            let tokens: Vec<u32> =
+                encodings.iter().flat_map(|encoding| encoding.ids()).take(most).copied().collect();
             if tokens.is_empty() {
                 return Ok(vec![0.0; self.width()]);
             }
