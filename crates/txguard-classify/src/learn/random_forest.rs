@@ -50,8 +50,9 @@ impl Learner for RandomForest {
     fn fit(&self, data: &Dataset) -> Result<Model, Error> {
         let classes = classes(data, 2)?;
         require(self.trees > 0, "a forest needs a tree")?;
-        let data = data.merged();
-        let grow = |class| self.grow(&data, class);
+        // smartcore draws as many rows as it is given, by weight. Merging equal rows would shrink
+        // each tree's sample, and starve it of the rare ones.
+        let grow = |class| self.grow(data, class);
         let mut forests: Vec<_> = (1..classes).map(grow).collect::<Result<_, _>>()?;
         // Of two classes, one is the other's complement.
         let first = match &forests[..] {
@@ -118,6 +119,16 @@ impl RandomForest {
 mod tests {
     use super::*;
     use crate::Classifier;
+
+    #[test]
+    fn copies_of_other_rows_do_not_hide_a_rare_one() {
+        let mut data = Dataset::new(["a"]);
+        (0..1000).for_each(|_| data.push(&[0.0], 0, 1.0).unwrap());
+        data.push(&[1.0], 1, 1.0).unwrap();
+        // A bootstrap sample holds a given row 63% of the time.
+        let score = RandomForest::default().fit(&data).unwrap().score(&[1.0]);
+        assert!((0.5..0.75).contains(&score), "{score}");
+    }
 
     #[test]
     fn the_flat_forest_scores_as_smartcore_does() {

@@ -157,6 +157,9 @@ fn the_four_methods_and_struct_logs_agree() {
 fn whole_blocks_are_the_same_from_any_endpoint_and_from_fetched_files() {
     let (chain, scratch) = (Chain::start().unwrap(), Scratch::new());
     play(&chain).unwrap();
+    chain
+        .deploy_build(chain.accounts[0], "@uniswap/v2-core/build/ERC20.json", &[&1000_u128])
+        .unwrap();
     mine(&chain, 2, 5, 1);
     let blocks = format!("--blocks 0..{}", height(&chain));
     let verdicts = |result: Run| {
@@ -208,7 +211,7 @@ fn whole_blocks_are_the_same_from_any_endpoint_and_from_fetched_files() {
     ))
     .ok();
     assert_eq!(verdicts(run(&format!("scan --json {folder}"))), expected);
-    // The pools' shares have a name, and the sample tokens have none.
+    // Uniswap's token has a name, and the sample tokens have none.
     let graphs = run(&format!("graphs {folder} --tokens {tokens}")).ok().out;
     assert!(
         graphs.contains(r#""uniswap v2""#)

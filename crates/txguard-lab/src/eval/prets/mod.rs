@@ -34,8 +34,7 @@ pub struct Prets {
     pub least_attacks: usize,
     /// How many 80:20 splits of the incidents to pool.
     pub repeats: usize,
-    /// The most ordinary transactions of under 20 frames that a forest learns from. They are
-    /// weighted to stand for all.
+    /// The most ordinary transactions of under 20 frames that a forest learns from.
     pub most_small: usize,
     /// The forest.
     pub forest: RandomForest,
@@ -59,7 +58,7 @@ struct Method {
 type Outcome = (usize, f64, usize);
 
 impl Prets {
-    /// The experiments as the paper sizes them, with attacks under 5% of the rows.
+    /// The experiments with ten repeats, as in the paper, which also samples its ordinary rows.
     pub fn new(transformers: Vec<(String, Transformer)>) -> Self {
         let forest = RandomForest { trees: 100, ..RandomForest::default() };
         Self { transformers, least_attacks: 50, repeats: 10, most_small: 4000, forest }
@@ -140,7 +139,6 @@ impl Prets {
         let is_plenty =
             |sample: &&Sample| !sample.is_held_out() && sample.trace.frames().len() < BANDS[1];
         let mut plenty: Vec<_> = benign.extract_if(.., |sample| is_plenty(sample)).collect();
-        let weight = (plenty.len() as f64 / self.most_small as f64).max(1.0);
         plenty.sort_by_cached_key(|sample| lot(sample, 0));
         benign.extend(plenty.into_iter().take(self.most_small));
         // Each ordinary transaction loses what some attack's recording lacks, so that the level
@@ -148,12 +146,7 @@ impl Prets {
         let levelled = benign.par_iter().zip(0..benign.len()).map(|(&sample, turn)| {
             let mut lacks = Variation::shortfalls(&attacks[turn % attacks.len()].0.trace);
             let trace = lacks.try_fold(sample.trace.clone(), |trace, lack| lack.apply(&trace))?;
-            Ok(Row {
-                sample,
-                trace,
-                class: 0,
-                weight: if is_plenty(&sample) { weight } else { 1.0 },
-            })
+            Ok(Row { sample, trace, class: 0, weight: 1.0 })
         });
         let mut rows = levelled.collect::<Result<Vec<_>, Error>>()?;
         rows.extend(attacks.iter().map(|&(sample, class)| Row {
