@@ -8,42 +8,14 @@ use std::{
 use foldhash::HashSet;
 
 use crate::{
-    Cause, Error, Location, Model, Problem, Remapping, Report,
-    findings::{anchor, finding, locate, silenced_lines},
+    Cause, Error, Limits, Location, Model, Problem, Remapping, Report,
+    findings::{anchor, finding, locate, score, silenced_lines},
     hazards,
     program::{File, FileId, Lost, Program},
     project::{self, Loader},
+    stack::with_deep_stack,
     syntax::{self, Flaw, Span},
 };
-
-/// How much an [`Auditor`] takes on. A file past a limit is reported, and never called safe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The length of one file.
-    pub file_bytes: usize,
-    /// The work of the analysis, for each byte of a file and its imports.
-    pub steps_per_byte: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { file_bytes: 16 << 20, steps_per_byte: 16 }
-    }
-}
-
-impl Limits {
-    pub(crate) fn check(self, bytes: usize) -> Result<(), Cause> {
-        // Offsets are 32 bits wide.
-        let most = self.file_bytes.min(1 << 31);
-        if bytes > most { Err(Cause::TooLarge(most)) } else { Ok(()) }
-    }
-
-    /// A short file may do as much as one of 1 MiB.
-    pub(crate) fn fuel(self, files: &[File]) -> usize {
-        let bytes: usize = files.iter().map(|file| file.unit.text.len()).sum();
-        self.steps_per_byte.saturating_mul(bytes + (1 << 20))
-    }
-}
 
 /// Finds reentrancy in Solidity source. It can be shared between threads.
 #[derive(Clone, Debug)]
@@ -70,8 +42,7 @@ impl Auditor {
     pub fn audit_source(&self, file: impl Into<PathBuf>, source: &str) -> Report {
         let file = file.into();
         let audit = || {
-            self.limits.check(source.len())?;
-            let files = alone(&file, source);
+            let files = alone(&file, source, self.limits)?;
             let unit = &files[0].unit;
             let missing = unit.imports.iter().take(MOST_PROBLEMS).map(|import| Problem {
                 location: locate(unit, import.span),
@@ -109,7 +80,7 @@ impl Auditor {
     }
 
     fn audit(&self, files: &[File], mut problems: Vec<Problem>) -> Report {
-        let (program, mut fuel) = (Program::new(files), self.limits.fuel(files));
+        let program = Program::new(files, self.limits.fuel(files));
         let unit = program.unit(FileId::ROOT);
         let mut report = Report {
             file: unit.path.clone(),
@@ -122,15 +93,25 @@ impl Auditor {
         let is_silenced = |contract, position| {
             lines.contains(&unit.line(anchor(&program, contract, position).start))
         };
-        for hazard in hazards::find(&program, &mut fuel, is_silenced) {
-            let (finding, silenced) = (
-                finding(&program, &hazard, &self.model),
-                is_silenced(hazard.contract, hazard.position),
-            );
-            report.score = report.score.max(if silenced { 0.0 } else { finding.score });
-            if finding.score > 0.5 {
-                if silenced { &mut report.silenced } else { &mut report.findings }.push(finding);
+        let hazards = hazards::find(&program, is_silenced);
+        // The strongest come first, so that the network is spared those that cannot matter.
+        let mut strongest: Vec<_> = hazards.iter().enumerate().collect();
+        strongest.sort_by(|(_, a), (_, b)| b.evidence.total_cmp(&a.evidence));
+        let (mut found, mut cut_short) = (Vec::new(), false);
+        for (judged, (index, hazard)) in strongest.into_iter().enumerate() {
+            let at_most = score(hazard.evidence, 1.0);
+            if judged >= self.limits.findings || at_most <= report.score.min(0.5) {
+                cut_short = at_most > 0.5;
+                break;
             }
+            let finding = finding(&program, hazard, &self.model);
+            let silenced = is_silenced(hazard.contract, hazard.position);
+            report.score = report.score.max(if silenced { 0.0 } else { finding.score });
+            found.extend((finding.score > 0.5).then_some((index, silenced, finding)));
+        }
+        found.sort_by_key(|&(index, ..)| index);
+        for (_, silenced, finding) in found {
+            if silenced { &mut report.silenced } else { &mut report.findings }.push(finding);
         }
 
         let flaws = files.iter().filter_map(|File { unit, .. }| {
@@ -138,6 +119,7 @@ impl Auditor {
             let cause = match flaw {
                 Flaw::Syntax => Cause::Syntax,
                 Flaw::Nesting => Cause::Nesting,
+                Flaw::Length => Cause::LongDeclaration,
             };
             Some(Problem { location: locate(unit, span), cause })
         });
@@ -152,18 +134,15 @@ impl Auditor {
                 Lost::Tangled => Cause::Inheritance(name.into()),
             },
         }));
-        let whole_file = || Location { line: 0, column: 0, ..locate(unit, Span::default()) };
-        if unit.text.trim().is_empty() {
-            problems.push(Problem {
-                location: whole_file(),
-                cause: Cause::Unreadable("the file is empty".into()),
-            });
-        }
-        if fuel == 0 {
-            let location = whole_file();
-            problems
-                .push(Problem { location, cause: Cause::TooComplex(self.limits.steps_per_byte) });
-        }
+        let of_the_whole = [
+            unit.text.trim().is_empty().then(|| Cause::Unreadable("the file is empty".into())),
+            (!program.spend(0)).then_some(Cause::TooComplex(self.limits.steps_per_byte)),
+            cut_short.then_some(Cause::TooManyFindings(self.limits.findings)),
+        ];
+        problems.extend(of_the_whole.into_iter().flatten().map(|cause| Problem {
+            location: Location { line: 0, column: 0, ..locate(unit, Span::default()) },
+            cause,
+        }));
         Report { problems, ..report }
     }
 }
@@ -172,18 +151,9 @@ impl Auditor {
 pub(crate) const MOST_PROBLEMS: usize = 20;
 
 /// A program of one file.
-pub(crate) fn alone(path: &Path, source: &str) -> [File; 1] {
+pub(crate) fn alone(path: &Path, source: &str, limits: Limits) -> Result<[File; 1], Cause> {
+    limits.check(source.len())?;
     let text = source.strip_prefix('\u{feff}').unwrap_or(source).into();
-    [File { unit: Arc::new(syntax::parse(path.into(), text)), imports: Vec::new() }]
-}
-
-/// Parsing and analysis recurse as deep as their limits allow, which is more than a caller's thread
-/// need have room for. Only the pages that are used cost memory.
-pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Cause> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, work);
-        let thread =
-            thread.map_err(|error| Cause::Unreadable(format!("cannot start a thread: {error}")))?;
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+    let unit = syntax::parse(path.into(), text, |tokens| limits.check_tokens(tokens))?;
+    Ok([File { unit: Arc::new(unit), imports: Vec::new() }])
 }

@@ -1,6 +1,11 @@
 //! A file with all that it imports: what each name means, and who inherits from whom.
 
-use std::{cell::RefCell, collections::VecDeque, rc::Rc, sync::Arc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    rc::Rc,
+    sync::Arc,
+};
 
 use foldhash::{HashMap, HashSet};
 
@@ -29,7 +34,7 @@ impl FileId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ContractId {
     pub(crate) file: FileId,
     pub(crate) index: usize,
@@ -67,6 +72,8 @@ type Found<'p> = Rc<[Item<'p>]>;
 
 pub(crate) struct Program<'p> {
     files: &'p [File],
+    /// The work that may still be done. At zero the results are incomplete.
+    fuel: Cell<usize>,
     declared: HashMap<(ContractId, &'p str), Vec<Item<'p>>>,
     /// Types by their bare name, for when a value has left the scope of its type.
     types: HashMap<&'p str, Item<'p>>,
@@ -85,9 +92,10 @@ pub(crate) enum Lost {
 }
 
 impl<'p> Program<'p> {
-    pub(crate) fn new(files: &'p [File]) -> Self {
+    pub(crate) fn new(files: &'p [File], fuel: usize) -> Self {
         let mut program = Self {
             files,
+            fuel: fuel.into(),
             declared: HashMap::default(),
             types: HashMap::default(),
             aliases: HashMap::default(),
@@ -121,10 +129,16 @@ impl<'p> Program<'p> {
     }
 
     fn declare(&mut self, scope: ContractId, name: &'p str, item: Item<'p>) {
-        self.declared.entry((scope, name)).or_default().push(item);
+        self.declared.entry((scope, name)).or_insert_with(|| Vec::with_capacity(1)).push(item);
         if matches!(item, Item::Contract(_) | Item::Definition(_)) {
             self.types.entry(name).or_insert(item);
         }
+    }
+
+    /// Spends fuel, and says whether any is left.
+    pub(crate) fn spend(&self, amount: usize) -> bool {
+        self.fuel.update(|fuel| fuel.saturating_sub(amount));
+        self.fuel.get() > 0
     }
 
     pub(crate) fn unit(&self, file: FileId) -> &'p Unit {
@@ -147,12 +161,16 @@ impl<'p> Program<'p> {
                 if let Some(items) = self.declared.get(&(file.outside(), name)) {
                     return items[..].into();
                 }
+                if !self.spend(2 * self.files[file.0].imports.len()) {
+                    break;
+                }
                 let name = self.aliases.get(&(file, name)).copied().unwrap_or(name);
                 let imports = self.files[file.0].imports.iter().map(|&import| (import, name));
                 waiting.extend(imports.filter(|&next| seen.insert(next)));
             }
             Found::default()
         };
+        self.spend(1 + name.len() / 32);
         self.globals.borrow_mut().entry((file, name)).or_insert_with(search).clone()
     }
 
@@ -160,13 +178,12 @@ impl<'p> Program<'p> {
     pub(crate) fn member(&self, contract: ContractId, name: &'p str) -> Found<'p> {
         let search = || {
             let lineage = self.lineage(contract);
-            lineage
-                .iter()
-                .filter_map(|&base| self.declared.get(&(base, name)))
-                .flatten()
-                .copied()
-                .collect()
+            let declared = lineage.iter().filter_map(|&base| self.declared.get(&(base, name)));
+            let found: Found<'p> = declared.flatten().copied().collect();
+            self.spend(8 + lineage.len() + 2 * found.len());
+            found
         };
+        self.spend(1 + name.len() / 32);
         self.members.borrow_mut().entry((contract, name)).or_insert_with(search).clone()
     }
 
@@ -189,6 +206,7 @@ impl<'p> Program<'p> {
     pub(crate) fn attachments(&self, scope: ContractId) -> Vec<(FileId, &'p str)> {
         let files = std::iter::once(&scope.file).chain(&self.files[scope.file.0].imports);
         let lineage = self.lineage(scope);
+        self.spend((lineage.len() + self.files[scope.file.0].imports.len()) / 4);
         let scopes = lineage.iter().copied().chain(files.map(|file| file.outside()));
         scopes
             .flat_map(|id| self.contract(id).attached.iter().map(move |name| (id.file, &**name)))
@@ -207,12 +225,13 @@ impl<'p> Program<'p> {
         }
         heirs.push(contract);
         let (mut order, mut seen) = (Vec::new(), HashSet::default());
-        for (name, span) in &self.contract(contract).bases {
+        for (name, span) in self.contract(contract).bases.iter().take_while(|_| self.spend(4)) {
             let lost = match self.global(contract.file, name).first() {
                 Some(&Item::Contract(base))
                     if heirs.len() < MOST_BASES && !heirs.contains(&base) =>
                 {
                     let inherited = self.linearise(base, heirs);
+                    self.spend(2 * inherited.len());
                     order.extend(inherited.iter().rev().filter(|&&base| seen.insert(base)));
                     if order.len() < MOST_BASES {
                         continue;
@@ -240,8 +259,11 @@ impl<'p> Program<'p> {
         let (mut entries, mut seen) = (Vec::new(), HashSet::default());
         for &owner in &*self.lineage(contract) {
             let Contract { functions, variables, .. } = self.contract(owner);
-            let functions =
-                functions.iter().chain(variables.iter().flat_map(|state| &state.getter));
+            if !self.spend(1 + functions.len() + variables.len()) {
+                break;
+            }
+            let getters = variables.iter().filter_map(|state| state.getter.as_deref());
+            let functions = functions.iter().chain(getters);
             let open = functions.filter(|function| function.public && function.body.is_some());
             let last = open.filter(|function| seen.insert((&function.name, &function.signature)));
             entries.extend(last.map(|function| Callable { owner, function }));

@@ -154,6 +154,15 @@ pub enum Cause {
     /// The file is longer than [`Limits::file_bytes`](crate::Limits::file_bytes).
     #[error("larger than the limit of {0} bytes for a file")]
     TooLarge(usize),
+    /// The file and its imports have more than [`Limits::tokens`](crate::Limits::tokens).
+    #[error("more than the limit of {0} tokens for a file and its imports")]
+    TooManyTokens(usize),
+    /// One function, or another declaration, is too long to parse.
+    #[error(
+        "a declaration here or just below is longer than the limit of {} tokens",
+        crate::syntax::LONGEST_DECLARATION
+    )]
+    LongDeclaration,
     /// The grammar does not allow what stands there.
     #[error("this does not parse as Solidity")]
     Syntax,
@@ -163,6 +172,9 @@ pub enum Cause {
     /// An imported file is nowhere to be found.
     #[error("the import \"{0}\" was not found")]
     MissingImport(String),
+    /// The file and its imports have too many `import` statements.
+    #[error("more than the limit of {} imports", crate::project::MOST_IMPORTS)]
+    TooManyImports,
     /// A base contract is declared neither in the file nor in its imports.
     #[error("the base contract `{0}` is missing")]
     MissingBase(String),
@@ -171,7 +183,10 @@ pub enum Cause {
     Inheritance(String),
     /// The analysis ran past [`Limits::steps_per_byte`](crate::Limits::steps_per_byte).
     #[error(
-        "the analysis stopped at its limit of {0} steps a byte, or of depth: internal calls branch too much"
+        "the analysis stopped at its limit of {0} steps a byte, or of depth: there is too much code, or internal calls branch too much"
     )]
     TooComplex(usize),
+    /// There may be more than [`Limits::findings`](crate::Limits::findings).
+    #[error("more than the limit of {0} findings: the weaker ones are left out")]
+    TooManyFindings(usize),
 }

@@ -26,12 +26,23 @@ const KEPT: &str = "abi address approve assert balance balanceOf block bool brea
 /// Names past this many share the last symbol.
 const MOST_SYMBOLS: usize = 24;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Snippet<'s> {
-    /// Each with the statement that it is from.
-    tokens: Vec<(Class, &'s str, Position)>,
-    /// The first token of the call's statement.
-    centre: usize,
+/// Most are never judged, so the tokens are made on demand.
+#[derive(Clone, Debug)]
+pub(crate) enum Snippet<'s> {
+    /// Statements, and which of them makes the call.
+    Steps(Vec<(&'s str, Position)>, usize),
+    /// Text that is a snippet already, as ReChecker's are.
+    Text(&'s str),
+}
+
+type Token<'s> = (Class, &'s str, Position);
+
+fn telling_tokens(text: &str, position: Position) -> impl Iterator<Item = Token<'_>> {
+    // Brackets and commas are a third of the tokens, and statements arrive without braces.
+    let telling = |&(_, class, token): &(_, _, &str)| {
+        class != Class::Comment && !matches!(token, "{" | "}" | ",")
+    };
+    lex::tokens(text).filter(telling).map(move |(_, class, token)| (class, token, position))
 }
 
 impl<'s> Snippet<'s> {
@@ -43,49 +54,44 @@ impl<'s> Snippet<'s> {
         activation: usize,
         call: &Call,
     ) -> Self {
-        let (steps, mut snippet) = (&run.activations[activation].steps, Self::default());
+        let steps = &run.activations[activation].steps;
         let near = call.step.saturating_sub(MOST_STEPS).max(steps.start + 1)
             ..steps.end.min(call.step + MOST_STEPS);
-        for step in std::iter::once(steps.start).chain(near) {
-            let Some(&position) = run.steps.get(step) else { continue };
-            if step == call.step {
-                snippet.centre = snippet.tokens.len();
+        program.spend(4 * near.len());
+        let kept = std::iter::once(steps.start).chain(near);
+        let centre = kept.clone().position(|step| step == call.step).unwrap_or(0);
+        let positions = kept.filter_map(|step| run.steps.get(step));
+        Self::Steps(positions.map(|&at| (program.source(at), at)).collect(), centre)
+    }
+
+    /// Each token with the statement that it is from, and the first of the call's statement.
+    fn tokens(&self) -> (Vec<Token<'s>>, usize) {
+        let (mut tokens, mut centre) = (Vec::new(), 0);
+        match self {
+            Self::Steps(steps, call) => {
+                for (index, &(text, position)) in steps.iter().enumerate() {
+                    if index == *call {
+                        centre = tokens.len();
+                    }
+                    let text = &text[..text.floor_char_boundary(MOST_BYTES_OF_A_STEP)];
+                    tokens.extend(telling_tokens(text, position).take(MOST_TOKENS_OF_A_STEP));
+                    tokens.push((Class::Sign, ";", position));
+                }
             }
-            let text = program.source(position);
-            snippet.extend(
-                &text[..text.floor_char_boundary(MOST_BYTES_OF_A_STEP)],
-                position,
-                MOST_TOKENS_OF_A_STEP,
-            );
-            snippet.tokens.push((Class::Sign, ";", position));
+            Self::Text(text) => {
+                tokens.extend(telling_tokens(text, Position::default()));
+                centre = tokens.iter().position(|&(_, token, _)| token == "call").unwrap_or(0);
+            }
         }
-        snippet
-    }
-
-    /// Text that is a snippet already, as ReChecker's are.
-    pub(crate) fn of_text(text: &'s str) -> Self {
-        let mut snippet = Self::default();
-        snippet.extend(text, Position::default(), usize::MAX);
-        snippet.centre =
-            snippet.tokens.iter().position(|&(_, token, _)| token == "call").unwrap_or(0);
-        snippet
-    }
-
-    fn extend(&mut self, text: &'s str, position: Position, most: usize) {
-        // Brackets and commas are a third of the tokens, and statements arrive without braces.
-        let telling = |&(_, class, token): &(_, _, &str)| {
-            class != Class::Comment && !matches!(token, "{" | "}" | ",")
-        };
-        let tokens = lex::tokens(text).filter(telling).take(most);
-        self.tokens.extend(tokens.map(|(_, class, token)| (class, token, position)));
+        (tokens, centre)
     }
 
     /// At most `length` tokens with the call in their middle, in symbols, and where each is from.
     pub(crate) fn symbols(&self, length: usize) -> (Vec<String>, Vec<Position>) {
-        let start =
-            self.centre.saturating_sub(length / 2).min(self.tokens.len().saturating_sub(length));
+        let (tokens, centre) = self.tokens();
+        let start = centre.saturating_sub(length / 2).min(tokens.len().saturating_sub(length));
         let (mut variables, mut functions) = (HashMap::default(), HashMap::default());
-        let symbol = |(index, &(class, token, position)): (usize, &(Class, &'s str, Position))| {
+        let symbol = |(index, &(class, token, position)): (usize, &Token<'s>)| {
             let bare = token.trim_end_matches(|c: char| c.is_ascii_digit());
             let symbol = match class {
                 Class::Text => "STR".into(),
@@ -93,8 +99,7 @@ impl<'s> Snippet<'s> {
                 Class::Word if matches!(bare, "uint" | "int") => "uint".into(),
                 Class::Word if bare == "bytes" => bare.into(),
                 Class::Word if !KEPT.split(' ').any(|word| word == token) => {
-                    let called =
-                        self.tokens.get(index + 1).is_some_and(|&(_, next, _)| next == "(");
+                    let called = tokens.get(index + 1).is_some_and(|&(_, next, _)| next == "(");
                     let (prefix, seen) =
                         if called { ("FUN", &mut functions) } else { ("VAR", &mut variables) };
                     let next = MOST_SYMBOLS.min(seen.len() + 1);
@@ -104,7 +109,7 @@ impl<'s> Snippet<'s> {
             };
             (symbol, position)
         };
-        self.tokens.iter().enumerate().skip(start).take(length).map(symbol).unzip()
+        tokens.iter().enumerate().skip(start).take(length).map(symbol).unzip()
     }
 }
 
@@ -116,9 +121,9 @@ mod tests {
     fn names_become_symbols_and_comments_go() {
         let text = "function pay(uint256 due) { /* é */ msg.sender.call.value(due)(\"x\"); owed -= due * 20; // ü\n}";
         assert_eq!(
-            Snippet::of_text(text).symbols(100).0.join(" "),
+            Snippet::Text(text).symbols(100).0.join(" "),
             "function FUN1 ( uint VAR1 ) msg . sender . call . value ( VAR1 ) ( STR ) ; VAR2 -= VAR1 * NUM ;"
         );
-        assert_eq!(Snippet::of_text(text).symbols(4).0.join(" "), "sender . call .");
+        assert_eq!(Snippet::Text(text).symbols(4).0.join(" "), "sender . call .");
     }
 }

@@ -43,7 +43,13 @@ pub(crate) struct Audit {
     /// Refuse longer files
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().file_bytes)]
     max_file_bytes: usize,
-    /// Stop the analysis of a file after this many steps for each of its bytes
+    /// Refuse a file that has more tokens, with its imports
+    #[arg(long, value_name = "N", default_value_t = Limits::default().tokens)]
+    max_tokens: usize,
+    /// List only so many findings of a file, the strongest
+    #[arg(long, value_name = "N", default_value_t = Limits::default().findings)]
+    max_findings: usize,
+    /// Stop the analysis of a file after this many steps for each of its bytes, up to 4 MiB
     #[arg(long, value_name = "N", default_value_t = Limits::default().steps_per_byte)]
     steps_per_byte: usize,
 }
@@ -57,8 +63,12 @@ impl Audit {
             ),
             None => Auditor::shipped()?,
         };
-        auditor.limits =
-            Limits { file_bytes: self.max_file_bytes, steps_per_byte: self.steps_per_byte };
+        auditor.limits = Limits {
+            file_bytes: self.max_file_bytes,
+            tokens: self.max_tokens,
+            steps_per_byte: self.steps_per_byte,
+            findings: self.max_findings,
+        };
         auditor.remappings.clone_from(&self.remappings);
         Ok(auditor)
     }

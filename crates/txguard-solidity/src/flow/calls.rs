@@ -176,6 +176,7 @@ impl<'p> Machine<'_, 'p> {
     /// The version of a function that the contract being run has.
     fn overriding(&self, original: Callable<'p>) -> Callable<'p> {
         let members = self.program.member(self.contract, &original.function.name);
+        self.spend(members.len() / 4);
         let versions = || {
             members.iter().filter_map(|item| match item {
                 Item::Function(f) if f.function.signature == original.function.signature => {

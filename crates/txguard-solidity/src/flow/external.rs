@@ -110,7 +110,7 @@ impl<'p> Machine<'_, 'p> {
         self.touches += 1;
         let getter = || match members.first()? {
             &Item::Variable(owner, state) => {
-                Some(Callable { owner, function: state.getter.as_ref()? })
+                Some(Callable { owner, function: state.getter.as_deref()? })
             }
             _ => None,
         };

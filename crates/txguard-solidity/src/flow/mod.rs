@@ -35,7 +35,7 @@ use crate::{
 const MOST_DEPTH: usize = 2000;
 
 /// The fuel for something that is kept, so that the fuel bounds memory too.
-const RECORD: usize = 32;
+pub(crate) const RECORD: usize = 32;
 
 /// What one call of an entry point may do.
 #[derive(Debug, Default)]
@@ -202,8 +202,6 @@ struct Frame<'p> {
 pub(crate) struct Machine<'m, 'p> {
     pub(crate) program: &'m Program<'p>,
     pub(crate) slots: Slots<'p>,
-    /// The work that may still be done. At zero the results are incomplete.
-    pub(crate) fuel: usize,
     contract: ContractId,
     run: Run<'p>,
     state: State,
@@ -222,11 +220,10 @@ pub(crate) struct Machine<'m, 'p> {
 }
 
 impl<'m, 'p> Machine<'m, 'p> {
-    pub(crate) fn new(program: &'m Program<'p>, contract: ContractId, fuel: usize) -> Self {
+    pub(crate) fn new(program: &'m Program<'p>, contract: ContractId) -> Self {
         Self {
             program,
             slots: Slots::new(),
-            fuel,
             contract,
             run: Run::default(),
             state: State::default(),
@@ -244,13 +241,17 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     /// Runs every entry point, as far as the fuel goes.
     pub(crate) fn run_all(&mut self) -> Vec<Run<'p>> {
-        let entries = if self.fuel > 0 { self.program.entries(self.contract) } else { Vec::new() };
-        entries.into_iter().map(|entry| self.run(entry, Facts::new())).collect()
+        let program = self.program;
+        let entries = program.entries(self.contract).into_iter();
+        entries
+            .take_while(|_| program.spend(0))
+            .map(|entry| self.run(entry, Facts::new()))
+            .collect()
     }
 
     /// Calls `entry` with arguments of the caller's choice, in a state where `facts` hold.
     pub(crate) fn run(&mut self, entry: Callable<'p>, facts: Facts) -> Run<'p> {
-        self.spend(2 * RECORD);
+        self.spend(3 * RECORD);
         self.state = State { live: true, facts, ..State::default() };
         // An attacker who re-enters passes the same things again, so the nth parameter of a type
         // is the same value in every function.
@@ -263,6 +264,8 @@ impl<'m, 'p> Machine<'m, 'p> {
         let result = self.inline(entry, arguments.collect(), None);
         self.state.join(std::mem::take(&mut self.halted));
         let (end, mut run) = (std::mem::take(&mut self.state), std::mem::take(&mut self.run));
+        run.activations.shrink_to_fit();
+        run.steps.shrink_to_fit();
         if end.live {
             (run.kept_calls, run.kept_writes) = (end.calls, end.writes);
             (run.is_ratio, run.result) = (result.marks.has(Marks::RATIO), result.reads);
@@ -271,15 +274,14 @@ impl<'m, 'p> Machine<'m, 'p> {
     }
 
     /// Spends fuel, and says whether any is left.
-    pub(crate) fn spend(&mut self, amount: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(amount);
-        self.fuel > 0
+    pub(crate) fn spend(&self, amount: usize) -> bool {
+        self.program.spend(amount)
     }
 
     /// Runs `work` one level down, if the point is reached and the limits allow.
     fn descend<T: Default>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         if self.depth >= MOST_DEPTH {
-            self.fuel = 0;
+            self.spend(usize::MAX);
         }
         if !self.state.live || !self.spend(1) {
             return T::default();

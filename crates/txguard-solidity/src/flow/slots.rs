@@ -106,6 +106,10 @@ impl SlotSet {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
     pub(crate) fn overlaps(&self, slots: &Slots<'_>, slot: SlotId) -> bool {
         self.touched.contains(&slot) || slots.path(slot).any(|whole| self.members.contains(&whole))
     }

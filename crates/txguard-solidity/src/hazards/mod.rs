@@ -4,6 +4,8 @@ mod reentry;
 mod rules;
 mod trust;
 
+use std::collections::BTreeSet;
+
 use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 
@@ -14,7 +16,7 @@ use self::{
 };
 use crate::{
     Kind,
-    flow::{CallKind, Machine, Run, Site, Slots},
+    flow::{CallKind, Machine, RECORD, Run, Site},
     program::{Callable, ContractId, FileId, Position, Program},
     snippet::Snippet,
     syntax::{ContractKind, FunctionKind},
@@ -39,11 +41,15 @@ pub(crate) struct Hazard<'p> {
     pub(crate) snippet: Snippet<'p>,
 }
 
+/// By function, and whether it is silenced.
+type Strongest<'p> = HashMap<(Position, bool), Hazard<'p>>;
+
 /// The contracts of the audited file that can be deployed or that nothing in it extends.
 pub(crate) fn subjects(program: &Program<'_>) -> Vec<ContractId> {
     let count = program.unit(FileId::ROOT).contracts.len();
     let all = (1..count).map(|index| ContractId { file: FileId::ROOT, index });
-    let bases: HashSet<_> = all.clone().flat_map(|id| program.lineage(id)[1..].to_vec()).collect();
+    let heirs = all.clone().filter(|&id| !program.contract(id).bases.is_empty());
+    let bases: HashSet<_> = heirs.flat_map(|id| program.lineage(id)[1..].to_vec()).collect();
     all.filter(|id| match program.contract(*id).kind {
         ContractKind::Concrete | ContractKind::Abstract => !bases.contains(id),
         ContractKind::Interface | ContractKind::Library => false,
@@ -52,35 +58,29 @@ pub(crate) fn subjects(program: &Program<'_>) -> Vec<ContractId> {
 }
 
 /// The strongest hazard of each function, and beside it the strongest that is `silenced`, so that
-/// silencing one call hides no other. If `fuel` runs out, there may be more.
+/// silencing one call hides no other. If the fuel runs out, there may be more.
 pub(crate) fn find<'p>(
     program: &Program<'p>,
-    fuel: &mut usize,
     silenced: impl Fn(ContractId, Position) -> bool,
 ) -> Vec<Hazard<'p>> {
-    let (mut subjects_run, mut relays) = (Vec::new(), Relays::default());
-    for contract in subjects(program) {
-        let mut machine = Machine::new(program, contract, *fuel);
-        let runs = machine.run_all();
+    let mut strongest = Strongest::default();
+    let examine = |contract, relays: &mut Relays<'p>, strongest: &mut Strongest<'p>| {
+        let mut machine = Machine::new(program, contract);
+        let mut runs = machine.run_all();
         relays.add(contract, &runs);
-        *fuel = machine.fuel;
-        subjects_run.push((contract, machine, runs));
-    }
-    let mut strongest = HashMap::<(Position, bool), Hazard<'p>>::default();
-    for (contract, mut machine, mut runs) in subjects_run {
-        machine.fuel = *fuel;
-        let ungated = relays.open(&program.lineage(contract), &mut runs);
+        let ungated = relays.open(program, contract, &mut runs);
         each_conflict(
             &mut machine,
             &runs,
             &ungated,
-            |slots, Window { run, call, .. }, conflict| {
+            |Window { machine, run, call, .. }, conflict| {
                 let site = owner(program, run, call.site, conflict.site);
                 let function = run.activations[site.activation].callable;
                 let key = (function.position(), silenced(contract, site.position));
                 if strongest.get(&key).is_some_and(|known| known.evidence >= conflict.evidence) {
                     return;
                 }
+                let snippet = Snippet::around(program, run, site.activation, call);
                 let hazard = Hazard {
                     kind: conflict.kind,
                     evidence: conflict.evidence,
@@ -89,15 +89,22 @@ pub(crate) fn find<'p>(
                     contract,
                     call: call.site.position,
                     write: conflict.site.position,
-                    state: slots.describe(conflict.slot),
+                    state: machine.slots.describe(conflict.slot),
                     reentered: conflict.reentered,
-                    snippet: Snippet::around(program, run, site.activation, call),
+                    snippet,
                 };
+                program.spend(RECORD + hazard.state.len() / 8);
                 strongest.insert(key, hazard);
             },
         );
-        *fuel = machine.fuel;
-    }
+    };
+    // Only one contract's runs are held at a time, so those that a later one calls are run again.
+    let (subjects, mut relays) = (subjects(program), Relays::default());
+    let affordable = || subjects.iter().copied().take_while(|_| program.spend(4));
+    affordable().for_each(|contract| examine(contract, &mut relays, &mut strongest));
+    let again: BTreeSet<_> = affordable().filter(|&id| relays.come_later(program, id)).collect();
+    strongest.retain(|_, hazard| !again.contains(&hazard.contract));
+    again.into_iter().for_each(|contract| examine(contract, &mut relays, &mut strongest));
     let mut hazards: Vec<_> = strongest.into_values().collect();
     hazards.sort_by_key(|hazard| (hazard.position, hazard.function.position()));
     hazards
@@ -107,10 +114,10 @@ fn each_conflict<'p>(
     machine: &mut Machine<'_, 'p>,
     runs: &[Run<'p>],
     ungated: &[bool],
-    mut found: impl FnMut(&Slots<'p>, &Window<'_, 'p>, Conflict<'p>),
+    mut found: impl FnMut(&Window<'_, 'p>, Conflict<'p>),
 ) {
     let trust = Trust::new(&machine.slots, runs);
-    let mut entries = Entries { runs, ungated, trust: &trust, known: HashMap::default() };
+    let mut entries = Entries::new(runs, ungated, &trust);
     for (entry, run) in runs.iter().enumerate() {
         let unsettled = run.kept_writes().fold(FixedBitSet::new(), |mut calls, write| {
             calls.union_with(&write.earlier_calls);
@@ -130,10 +137,8 @@ fn each_conflict<'p>(
             }
             let open = trust.is_open(&machine.slots, &call.gate);
             let reentries = entries.during(machine, entry, call);
-            let window = Window { run, index, call, reach, open, reentries: &reentries };
-            for conflict in window.conflicts(machine) {
-                found(&machine.slots, &window, conflict);
-            }
+            let window = Window { machine, run, index, call, reach, open, reentries: &reentries };
+            window.conflicts().into_iter().for_each(|conflict| found(&window, conflict));
         }
     }
 }
@@ -142,6 +147,7 @@ fn each_conflict<'p>(
 /// comes first, and one of a contract before one of a library.
 fn owner(program: &Program<'_>, run: &Run<'_>, call: Site, write: Site) -> Site {
     let shared: HashSet<_> = run.stack(write).map(|site| site.activation).collect();
+    program.spend(4 + shared.len() + run.stack(call).count());
     let rank = |site: &Site| {
         let Callable { owner, function } = run.activations[site.activation].callable;
         let library = program.contract(owner).kind == ContractKind::Library;

@@ -6,13 +6,15 @@ use foldhash::HashMap;
 
 use super::trust::Trust;
 use crate::{
-    flow::{Call, Cell, Fact, Facts, Machine, Marks, Reads, Run, SlotId, SlotSet, Slots},
+    flow::{Call, Cell, Fact, Facts, Machine, Marks, RECORD, Reads, Run, SlotId, SlotSet, Slots},
     program::Callable,
+    syntax::Mutability,
 };
 
 /// What a stranger's call of one function can do.
-#[derive(Debug, Default)]
-pub(super) struct Effects {
+#[derive(Debug)]
+pub(super) struct Effects<'p> {
+    pub(super) callable: Callable<'p>,
     /// The slots that decide whether it writes or calls, or with what.
     pub(super) uses: SlotSet,
     pub(super) writes: SlotSet,
@@ -27,9 +29,18 @@ pub(super) struct Effects {
     pub(super) told: SlotSet,
 }
 
-impl Effects {
-    fn new(run: &Run<'_>, slots: &Slots<'_>, trust: &Trust, relayed: bool) -> Self {
-        let mut effects = Self::default();
+impl<'p> Effects<'p> {
+    fn new(run: &Run<'p>, slots: &Slots<'_>, trust: &Trust, relayed: bool) -> Self {
+        let mut effects = Self {
+            callable: run.entry(),
+            uses: SlotSet::default(),
+            writes: SlotSet::default(),
+            adjusts: SlotSet::default(),
+            writes_any: false,
+            deposits: Vec::new(),
+            ratio: SlotSet::default(),
+            told: SlotSet::default(),
+        };
         let all = |reads: &Reads| reads.iter().map(|read| read.slot).collect::<Vec<_>>();
         for write in run.kept_writes().filter(|write| trust.is_open(slots, &write.gate)) {
             effects.writes.add(slots, [write.cell.slot]);
@@ -59,51 +70,93 @@ impl Effects {
     }
 }
 
-/// The entry points of a contract, each run from the start and, on demand, from within a call.
-pub(super) struct Entries<'e, 'p> {
-    pub(super) runs: &'e [Run<'p>],
-    /// Which of them strangers reach in spite of their tests of the caller.
-    pub(super) ungated: &'e [bool],
-    pub(super) trust: &'e Trust,
-    pub(super) known: HashMap<(usize, Facts), Rc<Effects>>,
+/// What is open while one set of facts holds.
+#[derive(Default)]
+struct Open<'p> {
+    /// Those that can write or call.
+    acting: Vec<Rc<Effects<'p>>>,
+    /// Those whose answers others may rely on.
+    views: Vec<Rc<Effects<'p>>>,
 }
 
-impl<'p> Entries<'_, 'p> {
-    /// Each entry point with what it can do during `call`, the one that makes the call first.
+/// What each entry point can do during one call.
+pub(super) struct Reentries<'p> {
+    /// Of the function that makes the call.
+    own: Rc<Effects<'p>>,
+    all: Rc<Open<'p>>,
+}
+
+impl<'p> Reentries<'p> {
+    /// The function that makes the call is first.
+    pub(super) fn acting(&self) -> impl Iterator<Item = &Rc<Effects<'p>>> {
+        std::iter::once(&self.own).chain(&self.all.acting)
+    }
+
+    pub(super) fn views(&self) -> impl Iterator<Item = &Rc<Effects<'p>>> {
+        self.all.views.iter()
+    }
+}
+
+/// The entry points of a contract, each run from the start and, on demand, from within a call.
+pub(super) struct Entries<'e, 'p> {
+    runs: &'e [Run<'p>],
+    /// Which of them strangers reach in spite of their tests of the caller.
+    ungated: &'e [bool],
+    trust: &'e Trust,
+    known: HashMap<(usize, Facts), Rc<Effects<'p>>>,
+    open: HashMap<Facts, Rc<Open<'p>>>,
+}
+
+impl<'e, 'p> Entries<'e, 'p> {
+    pub(super) fn new(runs: &'e [Run<'p>], ungated: &'e [bool], trust: &'e Trust) -> Self {
+        Self { runs, ungated, trust, known: HashMap::default(), open: HashMap::default() }
+    }
+
+    /// `entry` is the one that makes the call.
     pub(super) fn during(
         &mut self,
         machine: &mut Machine<'_, 'p>,
         entry: usize,
         call: &Call,
-    ) -> Vec<(Callable<'p>, Rc<Effects>)> {
-        let reentered = (Cell { slot: SlotId::REENTERED, key: 0 }, Fact { value: 1, set: false });
-        let others = (0..self.runs.len()).filter(|&other| other != entry);
-        let mut open = Vec::new();
-        for other in std::iter::once(entry).chain(others) {
-            let (callable, plain) = (self.runs[other].entry(), &self.runs[other]);
-            if !machine.spend(1 + call.facts.len()) {
-                break;
+    ) -> Reentries<'p> {
+        let own = self.effects(machine, entry, &call.facts);
+        if let Some(all) = self.open.get(&call.facts) {
+            return Reentries { own, all: all.clone() };
+        }
+        let (mut open, program) = (Open::default(), machine.program);
+        for other in (0..self.runs.len()).take_while(|_| program.spend(0)) {
+            let effects = self.effects(machine, other, &call.facts);
+            let view = effects.callable.function.mutability == Mutability::View;
+            if view && !(effects.ratio.is_empty() && effects.told.is_empty()) {
+                open.views.push(effects.clone());
             }
-            let facts = call.facts.iter().map(|(&cell, &fact)| (cell, fact)).chain([reentered]);
-            let facts: Facts =
-                facts.filter(|(cell, _)| plain.loaded.contains(&cell.slot)).collect();
-            let effects = self.known.entry((other, facts)).or_insert_with_key(|(_, facts)| {
-                let mut again = (!facts.is_empty()).then(|| machine.run(callable, facts.clone()));
-                again.iter_mut().filter(|_| self.ungated[other]).for_each(Run::open_gates);
-                Effects::new(
-                    again.as_ref().unwrap_or(plain),
-                    &machine.slots,
-                    self.trust,
-                    self.ungated[other],
-                )
-                .into()
-            });
-            // A guard that counts entries reverts the outer call once an inner one has counted.
-            let counted = |&slot: &SlotId| effects.writes.overlaps(&machine.slots, slot);
-            if !self.runs[entry].unchanged.iter().any(counted) {
-                open.push((callable, effects.clone()));
+            if effects.writes_any || !effects.uses.is_empty() {
+                open.acting.push(effects);
             }
         }
-        open
+        let all = Rc::new(open);
+        self.open.insert(call.facts.clone(), all.clone());
+        Reentries { own, all }
+    }
+
+    fn effects(
+        &mut self,
+        machine: &mut Machine<'_, 'p>,
+        entry: usize,
+        facts: &Facts,
+    ) -> Rc<Effects<'p>> {
+        let (plain, ungated) = (&self.runs[entry], self.ungated[entry]);
+        machine.spend(6 + facts.len());
+        let reentered = (Cell { slot: SlotId::REENTERED, key: 0 }, Fact { value: 1, set: false });
+        let facts = facts.iter().map(|(&cell, &fact)| (cell, fact)).chain([reentered]);
+        let facts: Facts = facts.filter(|(cell, _)| plain.loaded.contains(&cell.slot)).collect();
+        let effects = self.known.entry((entry, facts)).or_insert_with_key(|(_, facts)| {
+            machine.spend(RECORD);
+            let mut again = (!facts.is_empty()).then(|| machine.run(plain.entry(), facts.clone()));
+            again.iter_mut().filter(|_| ungated).for_each(Run::open_gates);
+            Effects::new(again.as_ref().unwrap_or(plain), &machine.slots, self.trust, ungated)
+                .into()
+        });
+        effects.clone()
     }
 }

@@ -4,24 +4,27 @@
 
 use std::rc::Rc;
 
-use super::{reentry::Effects, trust::Reach};
+use super::{
+    reentry::{Effects, Reentries},
+    trust::Reach,
+};
 use crate::{
     Kind,
     flow::{Call, CallKind, Machine, Marks, Reads, Run, Site, SlotId, Slots, Write},
     program::Callable,
-    syntax::{FunctionKind, Mutability},
+    syntax::FunctionKind,
 };
 
 /// The time during which a call is under way.
 pub(super) struct Window<'w, 'p> {
+    pub(super) machine: &'w Machine<'w, 'p>,
     pub(super) run: &'w Run<'p>,
     pub(super) index: usize,
     pub(super) call: &'w Call,
     pub(super) reach: Reach,
     /// Whether a stranger can get as far as the call.
     pub(super) open: bool,
-    /// The function that makes the call is first, unless a guard shuts it.
-    pub(super) reentries: &'w [(Callable<'p>, Rc<Effects>)],
+    pub(super) reentries: &'w Reentries<'p>,
 }
 
 pub(super) struct Conflict<'p> {
@@ -43,7 +46,8 @@ struct Progress {
 }
 
 impl<'p> Window<'_, 'p> {
-    pub(super) fn conflicts(&self, machine: &mut Machine<'_, 'p>) -> Vec<Conflict<'p>> {
+    pub(super) fn conflicts(&self) -> Vec<Conflict<'p>> {
+        let machine = self.machine;
         let later =
             || self.run.kept_writes().filter(|write| write.earlier_calls.contains(self.index));
         let made = || {
@@ -58,7 +62,7 @@ impl<'p> Window<'_, 'p> {
         };
         let (mut conflicts, earlier) = (Vec::new(), self.call.earlier_writes.count_ones(..));
         for write in later().filter(|write| !self.releases(write)) {
-            if !machine.spend(1 + (self.reentries.len() + self.call.checked.len() + earlier) / 8) {
+            if !machine.spend(4 + (self.call.checked.len() + earlier) / 4) {
                 break;
             }
             conflicts.extend(self.late_write(&machine.slots, write, so_far));
@@ -80,11 +84,25 @@ impl<'p> Window<'_, 'p> {
         write.restores || known.is_some_and(|(fact, value)| fact.set || fact.value == value)
     }
 
-    fn reenter(&self, can: impl Fn(&Callable<'p>, &Effects) -> bool) -> Option<Callable<'p>> {
-        self.reentries
-            .iter()
-            .find(|(callable, effects)| can(callable, effects))
-            .map(|(callable, _)| *callable)
+    fn reenter(&self, can: impl Fn(&Effects<'p>) -> bool) -> Option<Callable<'p>> {
+        self.first_of(self.reentries.acting(), can)
+    }
+
+    fn first_of<'e>(
+        &self,
+        open: impl Iterator<Item = &'e Rc<Effects<'p>>>,
+        can: impl Fn(&Effects<'p>) -> bool,
+    ) -> Option<Callable<'p>>
+    where
+        'p: 'e,
+    {
+        let Run { unchanged, .. } = self.run;
+        // A guard that counts entries reverts the outer call once an inner one has counted.
+        let counted = |effects: &Effects<'_>| {
+            unchanged.iter().any(|&slot| effects.writes.overlaps(&self.machine.slots, slot))
+        };
+        let mut open = open.take_while(|_| self.machine.spend(2 + unchanged.len()));
+        open.find(|effects| can(effects) && !counted(effects)).map(|effects| effects.callable)
     }
 
     fn conflict(
@@ -149,7 +167,7 @@ impl<'p> Window<'_, 'p> {
             _ => return None,
         };
         let resets = (checked || passed) && write.constant.is_some();
-        let reentered = self.reenter(|_, effects| {
+        let reentered = self.reenter(|effects| {
             effects.uses.overlaps(slots, slot)
                 || (stale && effects.writes.overlaps(slots, slot))
                 || (resets && effects.adjusts.overlaps(slots, slot))
@@ -195,7 +213,8 @@ impl<'p> Window<'_, 'p> {
                 .filter(|earlier| earlier.cell.slot != slot && earlier.constant.is_none())
         };
         let tokens_left = so_far.tokens_moved && !self.call.pulls_tokens();
-        let reentered = self.reenter(|callable, effects| {
+        let reentered = self.first_of(self.reentries.views(), |effects| {
+            self.machine.spend(self.call.earlier_writes.len() / 4);
             let shows = |slot| effects.ratio.overlaps(slots, slot);
             let skewed = || {
                 (so_far.ether_sent && shows(SlotId::ETHER))
@@ -203,9 +222,7 @@ impl<'p> Window<'_, 'p> {
                     || changed().any(|earlier| shows(earlier.cell.slot))
             };
             let half_done = || so_far.ether_sent || tokens_left || changed().next().is_some();
-            callable.function.mutability == Mutability::View
-                && ((shows(slot) && skewed())
-                    || (effects.told.overlaps(slots, slot) && half_done()))
+            (shows(slot) && skewed()) || (effects.told.overlaps(slots, slot) && half_done())
         })?;
         // With a lock in place, the view is the one way in that its author overlooked.
         let strength = if so_far.locked && self.reach == Reach::Hook { -0.75 } else { -2.0 };
@@ -218,7 +235,7 @@ impl<'p> Window<'_, 'p> {
         let mut across =
             self.run.measurements.iter().filter(|measured| measured.calls.contains(&self.index));
         across.find_map(|measured| {
-            let reentered = self.reenter(|_, effects| effects.deposits.contains(&measured.slot))?;
+            let reentered = self.reenter(|effects| effects.deposits.contains(&measured.slot))?;
             let strength = if self.call.pulls_tokens() { 0.0 } else { -1.5 };
             Some(self.conflict(
                 Kind::Balance,
@@ -237,7 +254,7 @@ impl<'p> Window<'_, 'p> {
             write.inputs.time_of(SlotId::TOKENS).is_some() && write.marks.has(Marks::RATIO)
         };
         let write = self.earlier_writes().find(priced).filter(|_| self.call.pulls_tokens())?;
-        let reentered = self.reenter(|_, effects| effects.uses.overlaps(slots, SlotId::TOKENS))?;
+        let reentered = self.reenter(|effects| effects.uses.overlaps(slots, SlotId::TOKENS))?;
         Some(self.conflict(
             Kind::EarlyCredit,
             (self.reach, -0.25),
@@ -253,7 +270,7 @@ impl<'p> Window<'_, 'p> {
         let (entry, slot) = (self.run.entry(), *self.call.target.stored.first()?);
         let delegates =
             self.call.kind == CallKind::Delegate && entry.function.kind != FunctionKind::Fallback;
-        let reentered = self.reenter(|_, effects| delegates && effects.writes_any)?;
+        let reentered = self.reenter(|effects| delegates && effects.writes_any)?;
         Some(self.conflict(
             Kind::Delegatecall,
             (self.reach, -0.25),

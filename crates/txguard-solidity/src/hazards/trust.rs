@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::{
     flow::{Call, CallKind, Gate, Marks, Party, Run, SlotSet, Slots, Write},
-    program::{Callable, ContractId},
+    program::{Callable, ContractId, Program},
 };
 
 /// How an external call comes to run an attacker's code, the least likely first.
@@ -22,25 +22,48 @@ pub(super) enum Reach {
     Direct,
 }
 
-/// The functions that strangers can have a contract of the file call, each with such contracts.
+/// The functions that strangers can have a contract of the file call.
 #[derive(Debug, Default)]
-pub(super) struct Relays<'p>(HashMap<(ContractId, &'p str), Vec<ContractId>>);
+pub(super) struct Relays<'p> {
+    /// Two callers of each are enough to tell whether another than its own contract is one.
+    callers: HashMap<(ContractId, &'p str), [ContractId; 2]>,
+    /// For each contract that is called, the last caller's place in the file.
+    last: HashMap<ContractId, usize>,
+}
 
 impl<'p> Relays<'p> {
     pub(super) fn add(&mut self, caller: ContractId, runs: &[Run<'p>]) {
         for Callable { owner, function } in runs.iter().flat_map(|run| &run.callees) {
-            let callers = self.0.entry((*owner, &function.name)).or_default();
-            callers.extend((callers.last() != Some(&caller)).then_some(caller));
+            let [first, second] =
+                self.callers.entry((*owner, &function.name)).or_insert([caller; 2]);
+            if caller != *first {
+                *second = caller;
+            }
+            let last = self.last.entry(*owner).or_default();
+            *last = caller.index.max(*last);
         }
     }
 
+    /// Whether a contract is called by one that follows it in the file.
+    pub(super) fn come_later(&self, program: &Program<'_>, contract: ContractId) -> bool {
+        let later = |base| self.last.get(base).is_some_and(|&last| last > contract.index);
+        program.lineage(contract).iter().any(later)
+    }
+
     /// Opens the gates of a contract's functions that keep no stranger out, and says which.
-    pub(super) fn open(&self, lineage: &[ContractId], runs: &mut [Run<'p>]) -> Vec<bool> {
+    pub(super) fn open(
+        &self,
+        program: &Program<'_>,
+        contract: ContractId,
+        runs: &mut [Run<'p>],
+    ) -> Vec<bool> {
+        let lineage = program.lineage(contract);
+        program.spend(runs.len() * lineage.len() / 4);
         let open = |run: &mut Run<'p>| {
-            let function = run.entry().function;
-            let callers = lineage.iter().filter_map(|&base| self.0.get(&(base, &function.name)));
+            let name = &*run.entry().function.name;
+            let callers = lineage.iter().filter_map(|&base| self.callers.get(&(base, name)));
             let ungated =
-                callers.flatten().any(|&caller| caller != lineage[0]) || is_for_members(run);
+                callers.flatten().any(|&caller| caller != contract) || is_for_members(run);
             ungated.then(|| run.open_gates()).is_some()
         };
         runs.iter_mut().map(open).collect()

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use rayon::prelude::*;
 
 use super::record::{Digest, Record};
-use crate::{Error, Limits, Model, Settings, auditor::with_deep_stack};
+use crate::{Error, Limits, Model, Settings, stack::with_deep_stack};
 
 /// Labelled Solidity files and snippets.
 ///

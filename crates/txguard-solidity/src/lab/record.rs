@@ -65,11 +65,15 @@ impl Record {
     }
 
     pub(super) fn digest(&self, length: usize) -> Digest {
-        let files = alone(Path::new(""), &self.source);
-        let (program, fuel) = (Program::new(&files), Limits::default().fuel(&files));
+        let limits = Limits::default();
+        let Ok(files) = alone(Path::new(""), &self.source, limits) else {
+            return Digest::default();
+        };
+        let fresh = || Program::new(&files, limits.fuel(&files));
+        let program = fresh();
         let (unit, subjects) = (program.unit(FileId::ROOT), hazards::subjects(&program));
         if unit.contracts.len() == 1 {
-            let examples = vec![(Snippet::of_text(&self.source).symbols(length).0, self.label)];
+            let examples = vec![(Snippet::Text(&self.source).symbols(length).0, self.label)];
             return Digest { examples, hazards: Vec::new() };
         }
         let label_at = |position: Position| {
@@ -85,10 +89,9 @@ impl Record {
         };
 
         // Each function's riskiest call stands for it.
-        let (mut candidates, mut left) = (Vec::new(), fuel);
+        let mut candidates = Vec::new();
         for contract in subjects {
-            let mut machine = Machine::new(&program, contract, left);
-            for run in machine.run_all() {
+            for run in Machine::new(&program, contract).run_all() {
                 let mut calls: Vec<_> = run.kept_calls().map(|(_, call)| call).collect();
                 calls.sort_by_key(|call| std::cmp::Reverse((call.kind, call.sends_ether)));
                 let mut seen = HashSet::default();
@@ -112,7 +115,6 @@ impl Record {
                     }
                 }
             }
-            left = machine.fuel;
         }
         candidates.sort_by_key(|&(risk, position, ..)| (std::cmp::Reverse(risk), position));
         if let Some(&(highest, ..)) = candidates.first().filter(|_| self.functions.is_empty()) {
@@ -122,14 +124,9 @@ impl Record {
         let mut seen = HashSet::default();
         candidates.retain(|&(_, function, ..)| seen.insert(function));
 
-        let hazards =
-            hazards::find(&program, &mut { fuel }, |_, _| false).into_iter().map(|hazard| {
-                (
-                    hazard.evidence,
-                    hazard.snippet.symbols(length).0,
-                    label_at(hazard.position).is_some(),
-                )
-            });
+        let hazards = hazards::find(&fresh(), |_, _| false).into_iter().map(|hazard| {
+            (hazard.evidence, hazard.snippet.symbols(length).0, label_at(hazard.position).is_some())
+        });
         let examples = candidates.into_iter().map(|(.., tokens, label)| (tokens, label)).collect();
         Digest { examples, hazards: hazards.collect() }
     }

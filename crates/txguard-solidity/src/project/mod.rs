@@ -37,8 +37,11 @@ const NOT_SOURCES: [&str; 11] = [
     "typechain-types",
 ];
 
-/// Parsed files are kept for the next that imports them, up to this much source.
-const MOST_CACHED_BYTES: usize = 32 << 20;
+/// Parsed files are kept for the next that imports them, up to this many tokens.
+const MOST_CACHED_TOKENS: usize = 1 << 20;
+
+/// Each is looked for in many folders.
+pub(crate) const MOST_IMPORTS: usize = 10_000;
 
 /// The files to audit under a path, each with why it cannot be, if so.
 pub(crate) fn sources(root: &Path) -> Vec<(PathBuf, Option<Cause>)> {
@@ -101,7 +104,7 @@ pub(crate) struct Loader<'l> {
     limits: Limits,
     remappings: &'l [Remapping],
     units: HashMap<PathBuf, Arc<Unit>>,
-    cached_bytes: usize,
+    cached_tokens: usize,
     layouts: HashMap<PathBuf, Layout>,
 }
 
@@ -111,32 +114,42 @@ impl<'l> Loader<'l> {
             limits,
             remappings,
             units: HashMap::default(),
-            cached_bytes: 0,
+            cached_tokens: 0,
             layouts: HashMap::default(),
         }
     }
 
-    fn unit(&mut self, path: &Path) -> Result<Arc<Unit>, Cause> {
+    /// Adds the file's tokens to `total`.
+    fn unit(&mut self, path: &Path, total: &mut usize) -> Result<Arc<Unit>, Cause> {
+        let mut admit = |tokens| {
+            *total += tokens;
+            self.limits.check_tokens(*total)
+        };
         if let Some(unit) = self.units.get(path).filter(|unit| unit.path.as_os_str() == path) {
-            return Ok(unit.clone());
+            return admit(unit.tokens).map(|()| unit.clone());
         }
-        let unit = Arc::new(syntax::parse(path.into(), read(path, self.limits)?));
-        self.cached_bytes += unit.text.len();
-        if self.cached_bytes > MOST_CACHED_BYTES {
-            (self.units, self.cached_bytes) = Default::default();
-        }
+        let unit = Arc::new(syntax::parse(path.into(), read(path, self.limits)?, admit)?);
+        self.cached_tokens += unit.tokens;
         self.units.insert(path.into(), unit.clone());
+        if self.cached_tokens > MOST_CACHED_TOKENS {
+            (self.units, self.cached_tokens) = Default::default();
+        }
         Ok(unit)
     }
 
     /// The file at `path`, then its imports; and those that could not be had.
     pub(crate) fn load(&mut self, path: &Path) -> Result<(Vec<File>, Vec<Problem>), Cause> {
-        let mut files = vec![File { unit: self.unit(path)?, imports: Vec::new() }];
+        let (mut tokens, mut imports) = (0, 0);
+        let mut files = vec![File { unit: self.unit(path, &mut tokens)?, imports: Vec::new() }];
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
         let mut ids = HashMap::from_iter([(real(path), FileId::ROOT)]);
         let (mut problems, mut next) = (Vec::new(), 0);
         let folder = normalised(&path.join(".."));
         while let Some(unit) = files.get(next).map(|file| file.unit.clone()) {
+            imports += unit.imports.len();
+            if imports > MOST_IMPORTS {
+                return Err(Cause::TooManyImports);
+            }
             for import in &unit.imports {
                 let layout = self
                     .layouts
@@ -154,11 +167,12 @@ impl<'l> Loader<'l> {
                     if let Some(&id) = ids.get(&key) {
                         return Ok(id);
                     }
-                    files.push(File { unit: self.unit(&path)?, imports: Vec::new() });
+                    files.push(File { unit: self.unit(&path, &mut tokens)?, imports: Vec::new() });
                     Ok(*ids.entry(key).or_insert(FileId(files.len() - 1)))
                 });
                 match id {
                     Ok(id) => files[next].imports.push(id),
+                    Err(cause @ Cause::TooManyTokens(_)) => return Err(cause),
                     Err(_) if problems.len() >= MOST_PROBLEMS => {}
                     Err(cause) => {
                         problems.push(Problem { location: locate(&unit, import.span), cause })

@@ -27,7 +27,7 @@ impl Lowering<'_> {
                 _ => self.member(node, &mut outside),
             }
         }
-        self.unit.contracts[0] = outside;
+        self.unit.contracts.insert(0, outside);
     }
 
     fn import(&mut self, node: Node<'_>) {
@@ -54,6 +54,8 @@ impl Lowering<'_> {
         for member in field(node, "body").map(parts).unwrap_or_default() {
             self.member(member, &mut contract);
         }
+        contract.variables.shrink_to_fit();
+        contract.functions.shrink_to_fit();
         self.unit.contracts.push(contract);
     }
 
@@ -71,10 +73,10 @@ impl Lowering<'_> {
                 let public =
                     field(node, "visibility").is_some_and(|word| self.text(word) == "public");
                 return contract.variables.push(StateVariable {
-                    getter: public.then(|| getter(name, span(node))),
+                    getter: public.then(|| getter(name, span(node)).into()),
                     variable: self.variable(node),
                     constant: children(node).iter().any(|word| word.kind() == "constant"),
-                    value: field(node, "value").map(|value| self.expression(Some(value))),
+                    value: field(node, "value").map(|value| self.expression(Some(value)).into()),
                 });
             }
             "struct_declaration" => {
@@ -128,7 +130,7 @@ impl Lowering<'_> {
             modifiers: Vec::new(),
             body: body.map(|body| self.statement(Some(body))),
         };
-        let mut signature = String::new();
+        let mut signature = String::from("(");
         for part in parts(node) {
             match (part.kind(), self.text(part)) {
                 ("parameter", _) => {
@@ -192,7 +194,7 @@ fn getter(name: Name, span: Span) -> Function {
     let value = Expr { span, kind: ExprKind::Name(name.clone()) };
     Function {
         name,
-        signature: "".into(),
+        signature: "(".into(),
         header: span,
         kind: FunctionKind::Function,
         public: true,

@@ -5,11 +5,13 @@ mod declarations;
 mod expressions;
 pub(crate) mod lex;
 mod parse;
+mod pieces;
 mod statements;
 
 use std::{hash::BuildHasher, ops::Range, path::PathBuf};
 
 pub(crate) use parse::{MOST_NESTING, parse};
+pub(crate) use pieces::LONGEST_DECLARATION;
 
 pub(crate) type Name = Box<str>;
 
@@ -35,6 +37,7 @@ impl Span {
 pub(crate) struct Unit {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
+    pub(crate) tokens: usize,
     line_starts: Vec<u32>,
     /// The bytes that start no character.
     continuations: Vec<u32>,
@@ -51,9 +54,25 @@ pub(crate) struct Unit {
 pub(crate) enum Flaw {
     Syntax,
     Nesting,
+    Length,
 }
 
 impl Unit {
+    /// Adds the next piece of the file, whose first contract may be the rest of the last one here.
+    fn append(&mut self, piece: Self, continues: bool) {
+        self.legacy |= piece.legacy;
+        self.flaw = self.flaw.or(piece.flaw);
+        self.imports.extend(piece.imports);
+        let mut contracts = piece.contracts.into_iter();
+        if let Some((ours, outside)) = self.contracts.first_mut().zip(contracts.next()) {
+            ours.append(outside);
+        }
+        if continues && let Some((ours, rest)) = self.contracts.last_mut().zip(contracts.next()) {
+            ours.append(rest);
+        }
+        self.contracts.extend(contracts);
+    }
+
     pub(crate) fn source(&self, span: Span) -> &str {
         self.text.get(span.range()).unwrap_or_default()
     }
@@ -103,6 +122,15 @@ pub(crate) struct Contract {
     pub(crate) attached: Vec<Name>,
 }
 
+impl Contract {
+    fn append(&mut self, rest: Self) {
+        self.variables.extend(rest.variables);
+        self.functions.extend(rest.functions);
+        self.definitions.extend(rest.definitions);
+        self.attached.extend(rest.attached);
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Definition {
     Struct(Vec<Variable>),
@@ -114,9 +142,9 @@ pub(crate) enum Definition {
 pub(crate) struct StateVariable {
     pub(crate) variable: Variable,
     pub(crate) constant: bool,
-    pub(crate) value: Option<Expr>,
+    pub(crate) value: Option<Box<Expr>>,
     /// The view that a public variable has.
-    pub(crate) getter: Option<Function>,
+    pub(crate) getter: Option<Box<Function>>,
 }
 
 #[derive(Debug, Default)]

@@ -2,12 +2,13 @@
 
 use std::{ops::ControlFlow, path::PathBuf};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Point, Range, Tree};
 
 use super::{
     Contract, Flaw, Name, Span, Unit,
-    lex::{self, Class},
+    pieces::{Code, LONGEST_DECLARATION, Piece},
 };
+use crate::{Cause, stack::on_deep_stacks};
 
 /// How deep statements and expressions may nest. Each operator of a chain counts as a level.
 pub(crate) const MOST_NESTING: usize = 1000;
@@ -16,75 +17,105 @@ pub(crate) const MOST_NESTING: usize = 1000;
 /// rounds of 100 steps after the first.
 const MOST_ROUNDS_IN_ERROR: usize = 2000;
 
-/// Names are hashed at each use, so their length counts for each.
-const LONGEST_NAME: usize = 1024;
+/// A file of more pieces than this is shared among threads. Their number is fixed, because each
+/// has its own rounds in error, and a report must not depend on the machine.
+const PIECES_OF_A_THREAD: usize = 64;
+const THREADS: usize = 4;
 
-/// Parses as much as can be parsed. `text` must be shorter than 4 GiB.
-pub(crate) fn parse(path: PathBuf, text: String) -> Unit {
+/// Parses as much as can be parsed, if `admit` takes the file's size in tokens. `text` must be
+/// shorter than 4 GiB.
+pub(crate) fn parse(
+    path: PathBuf,
+    text: String,
+    admit: impl FnOnce(usize) -> Result<(), Cause>,
+) -> Result<Unit, Cause> {
+    let Code { text: code, pieces, flaw } = Code::of(&text);
+    // Comments and white space cost something too.
+    let tokens = pieces.iter().map(|piece| piece.tokens).sum::<usize>().max(text.len() / 16);
+    admit(tokens)?;
     let bytes = text.as_bytes();
     let ends_line = |&at: &usize| {
         bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
     };
     let later_lines = (0..bytes.len()).filter(ends_line).map(|at| at as u32 + 1);
-    let unit = Unit {
+    let mut unit = Unit {
         path,
+        tokens,
         line_starts: std::iter::once(0).chain(later_lines).collect(),
         continuations: (0..bytes.len())
             .filter(|&at| !text.is_char_boundary(at))
             .map(|at| at as u32)
             .collect(),
         contracts: vec![Contract::default()],
+        flaw,
+        text,
         ..Unit::default()
     };
-    let (code, blanked) = code_of(&text);
-    let mut lowering = Lowering { text: &code, unit, depth: 0 };
-    match tree(code.as_bytes()) {
-        Ok(tree) => {
-            let error = blanked.or_else(|| first_error(tree.root_node()).map(span));
-            lowering.unit.flaw = error.map(|span| (span, Flaw::Syntax));
-            lowering.file(tree.root_node());
-        }
-        Err(start) => lowering.unit.flaw = Some((Span { start, end: start }, Flaw::Syntax)),
+    let lower_all = |pieces: &[Piece]| {
+        let mut rounds = 0;
+        pieces.iter().map(|piece| lower(&code, piece, &mut rounds)).collect::<Vec<_>>()
+    };
+    let shares = match pieces.len() {
+        ..=PIECES_OF_A_THREAD => vec![lower_all(&pieces)],
+        count => on_deep_stacks(pieces.chunks(count.div_ceil(THREADS)), lower_all)?,
+    };
+    for (piece, part) in pieces.iter().zip(shares.into_iter().flatten()) {
+        unit.append(part, piece.starts_inside);
     }
-    let unit = lowering.unit;
-    Unit { text, ..unit }
+    Ok(unit)
 }
 
-/// The text with spaces for its comments, and the first token that cannot be allowed. tree-sitter
-/// takes quadratic time over comments that never end.
-fn code_of(text: &str) -> (String, Option<Span>) {
-    let (mut code, mut flaw) = (text.as_bytes().to_vec(), None);
-    for (start, class, token) in lex::tokens(text) {
-        let endless = token.strip_prefix("/*").is_some_and(|rest| !rest.ends_with("*/"));
-        let refused = endless || (class == Class::Word && token.len() > LONGEST_NAME);
-        if refused || class == Class::Comment {
-            code[start..][..token.len()].fill(b' ');
-        }
-        flaw = flaw
-            .or(refused.then_some(Span { start: start as u32, end: (start + token.len()) as u32 }));
+fn lower(code: &str, piece: &Piece, rounds: &mut usize) -> Unit {
+    let mut lowering = Lowering { text: code, unit: Unit::default(), depth: 0 };
+    let at = |start: usize| Span { start: start as u32, end: start as u32 };
+    if piece.tokens > LONGEST_DECLARATION {
+        return Unit { flaw: Some((at(piece.bytes.start), Flaw::Length)), ..Unit::default() };
     }
-    (String::from_utf8_lossy(&code).into_owned(), flaw)
+    match tree(code.as_bytes(), piece, rounds) {
+        Ok(tree) => {
+            let error = first_error(tree.root_node());
+            lowering.unit.flaw = error.map(|node| (span(node), Flaw::Syntax));
+            lowering.file(tree.root_node());
+        }
+        Err(start) => lowering.unit.flaw = Some((at(start), Flaw::Syntax)),
+    }
+    lowering.unit
 }
 
 /// The tree, or about where the errors began that made the parser give up.
-fn tree(text: &[u8]) -> Result<Tree, u32> {
+fn tree(code: &[u8], piece: &Piece, rounds: &mut usize) -> Result<Tree, usize> {
+    let std::ops::Range { start, end } = piece.bytes;
+    if *rounds > MOST_ROUNDS_IN_ERROR {
+        return Err(start);
+    }
+    // Members are parsed in a contract of their own, at the offsets that they have in the file.
+    let opening: &[u8] = if piece.starts_inside { b"contract C{" } else { b"" };
+    let closing: &[u8] = if piece.ends_inside { b"}" } else { b"" };
+    let (start_byte, end_byte) = (start.saturating_sub(opening.len()), end + closing.len());
+    let text = [opening, &code[start..end], closing].concat();
+    let mut read =
+        |offset: usize, _| text.get(offset.wrapping_sub(start_byte)..).unwrap_or_default();
+    let origin = Point::default();
+    let range = Range { start_byte, end_byte, start_point: origin, end_point: origin };
+
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_solidity::LANGUAGE.into()).map_err(|_| 0_u32)?;
-    let (mut rounds, mut first) = (0, None);
+    parser.set_language(&tree_sitter_solidity::LANGUAGE.into()).map_err(|_| start)?;
+    parser.set_included_ranges(&[range]).map_err(|_| start)?;
+    let mut first = None;
     let mut progress = |state: &ParseState| {
         if state.has_error() {
-            first.get_or_insert(state.current_byte_offset() as u32);
-            rounds += 1;
+            first.get_or_insert(state.current_byte_offset());
+            *rounds += 1;
         }
-        if rounds > MOST_ROUNDS_IN_ERROR {
+        if *rounds > MOST_ROUNDS_IN_ERROR {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options)).ok_or_else(|| first.unwrap_or(0))
+    let tree = parser.parse_with_options(&mut read, None, Some(options));
+    tree.ok_or_else(|| first.unwrap_or(start).min(end))
 }
 
 fn first_error(root: Node<'_>) -> Option<Node<'_>> {

@@ -87,6 +87,57 @@ fn the_size_limit_can_be_set() {
 }
 
 #[test]
+fn the_tokens_and_findings_of_a_file_are_limited() {
+    let mut auditor = AUDITOR.clone();
+    auditor.limits.tokens = 20;
+    assert_eq!(causes(&auditor.audit_source("Bank.sol", BANK)), [Cause::TooManyTokens(20)]);
+
+    auditor.limits = Limits { findings: 2, ..Limits::default() };
+    let bank = |name| BANK.replace("Bank", name);
+    let weak = bank("Weak").replace("msg.sender.call", "address(7).call");
+    let report = auditor.audit_source("Banks.sol", &[weak, bank("A"), bank("B")].concat());
+    let kept: Vec<_> = report.findings.iter().map(|finding| &finding.contract).collect();
+    assert_eq!(kept, ["A", "B"]);
+    assert_eq!(causes(&report), [Cause::TooManyFindings(2)]);
+}
+
+/// Steps stand in for time: work that grew faster than the source would run out of them.
+#[test]
+fn many_contracts_and_one_long_contract_take_few_steps() {
+    let members = |n| {
+        format!(
+            "uint x{n}; function f{n}() public {{ require(x{n} > 0); msg.sender.call(''); x{n} = 0; }}\n"
+        )
+    };
+    let many: String = (0..10_000).map(|n| format!("contract C{n} {{ {} }}", members(n))).collect();
+    let one = format!("contract C {{ {} }}", (0..10_000).map(members).collect::<String>());
+    let mut auditor = AUDITOR.clone();
+    auditor.limits = Limits { steps_per_byte: 3, findings: 10, ..Limits::default() };
+    for source in [many, one] {
+        let report = auditor.audit_source("Many.sol", &source);
+        assert_eq!(causes(&report), [Cause::TooManyFindings(10)]);
+    }
+}
+
+#[test]
+fn a_file_means_the_same_wherever_it_is_cut_for_parsing() {
+    let (head, tail) = BANK.split_at(BANK.find("function").unwrap());
+    for count in 2035..2050 {
+        let filler = format!("function pad() internal {{ {} }}", "1;".repeat(count));
+        let source = format!("{filler} using {{pad}} for uint; {head} {filler} {filler} {tail}");
+        let report = audit(&source);
+        assert_eq!((causes(&report), report.findings[0].location.line), (vec![], 4));
+        assert_eq!(causes(&audit(&source[..source.len() - 1])), [Cause::Syntax]);
+    }
+}
+
+#[test]
+fn a_giant_function_is_refused_and_loses_nothing_else() {
+    let report = audit(&format!("{} {BANK}", in_function(&"x;".repeat(300_000))));
+    assert_eq!((causes(&report), report.findings.len()), (vec![Cause::LongDeclaration], 1));
+}
+
+#[test]
 fn every_prefix_of_a_contract_is_unchecked() {
     for end in 1..BANK.len() {
         assert_ne!(audit(&BANK[..end]).reentrant(), Some(false), "{}", &BANK[..end]);

@@ -133,3 +133,15 @@ fn openzeppelin_is_clean_and_its_guards_are_understood() {
     assert_eq!(found(mint), Some(true));
     assert_eq!(found(&mint.replace("_safeMint", "_mint")), Some(false));
 }
+
+#[test]
+fn imports_count_towards_the_limits() {
+    let many = "import './Bank.sol';".repeat(10_001);
+    let root =
+        project(&[("Bank.sol", BANK), ("One.sol", "import './Bank.sol';"), ("Many.sol", &many)]);
+    assert_eq!(causes(&audit(root.path().join("Many.sol"))[0]), [Cause::TooManyImports]);
+    let mut auditor = AUDITOR.clone();
+    auditor.limits.tokens = 20;
+    let report = auditor.audit_paths([root.path().join("One.sol")]).next().unwrap();
+    assert_eq!(causes(&report), [Cause::TooManyTokens(20)]);
+}
