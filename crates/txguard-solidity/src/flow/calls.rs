@@ -215,7 +215,10 @@ impl<'p> Machine<'_, 'p> {
         let running = |frame: &Frame<'_>| {
             std::ptr::eq(self.run.activations[frame.activation].callable.function, function)
         };
-        if function.body.is_none() || self.frames.iter().any(running) {
+        if function.body.is_none() {
+            return self.unimplemented(function, ty, values, span);
+        }
+        if self.frames.iter().any(running) {
             return self.encode(ty, values);
         }
         if arithmetic {

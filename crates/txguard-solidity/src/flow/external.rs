@@ -2,11 +2,12 @@
 
 use super::{
     Call, CallKind, Machine, Marks, RECORD, SlotId,
+    slots::Slot,
     value::{Implied, SENDER, THIS, Value},
 };
 use crate::{
     program::{Callable, FileId, Item},
-    syntax::{Expr, ExprKind, Mutability, Span, Type},
+    syntax::{Expr, ExprKind, Function, Mutability, Span, Type},
 };
 
 /// Re-entering to any effect takes a call and a write to storage, which this cannot pay for.
@@ -103,9 +104,28 @@ impl<'p> Machine<'_, 'p> {
             // The owner of a token that the caller names, say.
             result.marks = Marks::CHOSEN;
         }
-        if name == "balanceOf" && values.first().is_some_and(|holder| holder.is(THIS)) {
-            let balance = self.at(SlotId::TOKENS.into(), Value::from_all(&Type::Number, [&result]));
-            return Value { place: None, ..balance };
+        match values.first().filter(|_| name == "balanceOf") {
+            Some(holder) if holder.is(THIS) => {
+                let balance = Value::from_all(&Type::Number, [&result]);
+                return Value { place: None, ..self.at(SlotId::TOKENS.into(), balance) };
+            }
+            Some(holder) if !holder.marks.has(Marks::CHOSEN) => {
+                self.read(SlotId::HELD.into(), &mut result)
+            }
+            _ => {}
+        }
+        // Another contract may keep this one's books: a view reads them, and a function that is
+        // told of the caller settles them.
+        if let Some(keeper) = target.place {
+            let slot = self.slots.id(Slot::Foreign(keeper.cell.slot));
+            if view {
+                let mut state = Value { ty: &Type::Number, ..Value::default() };
+                self.read(slot.into(), &mut state);
+                result.absorb(&state);
+            } else if self.run.loaded.contains(&slot) && values.iter().any(|value| value.is(SENDER))
+            {
+                self.write(slot.into(), Value::default(), span);
+            }
         }
         self.touches += 1;
         let getter = || match members.first()? {
@@ -122,6 +142,27 @@ impl<'p> Machine<'_, 'p> {
                 ..Value::default()
             });
             result.absorb(&self.hand_over(CallKind::Function, target, values, options, span));
+        }
+        result
+    }
+
+    /// Calls a function that is left to an heir. One that takes an account and an amount is taken
+    /// to move funds, as a token's `transfer` would.
+    pub(super) fn unimplemented(
+        &mut self,
+        function: &'p Function,
+        ty: &'p Type,
+        mut values: Vec<Value<'p>>,
+        span: Span,
+    ) -> Value<'p> {
+        let result = self.encode(ty, values.clone());
+        if let [account, amount] = &function.parameters[..]
+            && (&account.ty, &amount.ty) == (&Type::Address, &Type::Number)
+            && function.mutability == Mutability::Writes
+            && !function.public
+        {
+            values.push(Value { ty: &Type::Bytes, marks: Marks::TRANSFER, ..Value::default() });
+            self.hand_over(CallKind::Function, Value::default(), values, Options::default(), span);
         }
         result
     }

@@ -94,7 +94,7 @@ impl<'p> Machine<'_, 'p> {
 
     /// Notes a balance that is set against itself from before a call.
     pub(super) fn measure(&mut self, left: &Value<'p>, right: &Value<'p>, span: Span) {
-        for slot in [SlotId::ETHER, SlotId::TOKENS] {
+        for slot in [SlotId::ETHER, SlotId::TOKENS, SlotId::HELD] {
             if let Some((a, b)) = left.reads.time_of(slot).zip(right.reads.time_of(slot))
                 && a != b
             {
@@ -115,10 +115,10 @@ impl<'p> Machine<'_, 'p> {
             } else if one.is(SENDER)
                 && (other.truth() == Some(true) || other.reads.len() > 0 || other.is(THIS))
                 && !other.marks.has(Marks::CHOSEN)
+                // The party to a record that the caller picks is one of many users.
+                && !other.place.is_some_and(|place| place.picked)
             {
-                // An entry of a table may be one that anyone can make; a single owner is not.
-                let entry = other.place.filter(|place| place.cell.key != 0);
-                equal.gate = Some(entry.map(|place| place.cell.slot).into_iter().collect());
+                equal.gate = Some(other.place.map(|place| place.cell).into_iter().collect());
             }
             match (one.place, other.constant) {
                 (_, Some(truth @ (0 | 1))) if one.ty == &Type::Bool => {
@@ -127,7 +127,7 @@ impl<'p> Machine<'_, 'p> {
                 (Some(place), Some(constant)) if one.is(hash(place.cell)) => {
                     equal.facts.push((place.cell, constant));
                     let listed = if constant == 0 { &mut unequal } else { &mut equal };
-                    listed.gate = place.keyed_by_sender.then(|| vec![place.cell.slot]);
+                    listed.gate = place.keyed_by_sender.then(|| vec![place.cell]);
                 }
                 (Some(place), None) if one.identity == other.identity => {
                     let slot = place.cell.slot;

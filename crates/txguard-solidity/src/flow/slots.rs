@@ -14,6 +14,8 @@ impl SlotId {
     pub(crate) const TOKENS: Self = Self(1);
     /// Known to be 1 in a call that re-enters, whose sender is a contract.
     pub(crate) const REENTERED: Self = Self(2);
+    /// The balance in any token of another account, which the caller does not choose.
+    pub(crate) const HELD: Self = Self(3);
 }
 
 /// A slot at particular keys.
@@ -31,6 +33,8 @@ pub(super) enum Slot<'p> {
     Field(SlotId, &'p str),
     /// A slot that assembly gives by its number.
     Numbered(u128),
+    /// The state of the contract at a stored address.
+    Foreign(SlotId),
 }
 
 #[derive(Debug)]
@@ -44,8 +48,14 @@ const MOST_FIELDS: usize = 6;
 
 impl<'p> Slots<'p> {
     pub(super) fn new() -> Self {
-        let all =
-            ["the ether balance", "the token balance", "the sender"].map(Slot::Builtin).into();
+        let all = [
+            "the ether balance",
+            "the token balance",
+            "the sender",
+            "another account's token balance",
+        ]
+        .map(Slot::Builtin)
+        .into();
         Self { all, ids: HashMap::default() }
     }
 
@@ -73,6 +83,10 @@ impl<'p> Slots<'p> {
         self.path(one).any(|slot| slot == other) || self.path(other).any(|slot| slot == one)
     }
 
+    pub(crate) fn is_foreign(&self, slot: SlotId) -> bool {
+        matches!(self.all[slot.0], Slot::Foreign(_))
+    }
+
     /// In words for a message.
     pub(crate) fn describe(&self, slot: SlotId) -> String {
         let name = |slot: SlotId| match self.all[slot.0] {
@@ -83,6 +97,7 @@ impl<'p> Slots<'p> {
         names.reverse();
         match self.all[slot.0] {
             Slot::Builtin(words) => words.into(),
+            Slot::Foreign(keeper) => format!("the state of {}", self.describe(keeper)),
             Slot::Numbered(_) => "a storage slot".into(),
             _ => format!("`{}`", names.join(".")),
         }

@@ -35,7 +35,10 @@ pub(super) struct State {
 impl State {
     /// About how much work a copy is.
     pub(super) fn size(&self) -> usize {
-        1 + self.facts.len() + self.checked.len() / 8 + (self.calls.len() + self.writes.len()) / 256
+        1 + self.gate.as_ref().map_or(0, Vec::len)
+            + self.facts.len()
+            + self.checked.len() / 8
+            + (self.calls.len() + self.writes.len()) / 256
     }
 
     pub(super) fn join(&mut self, other: Self) {

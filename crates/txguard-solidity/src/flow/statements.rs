@@ -166,10 +166,19 @@ impl<'p> Machine<'_, 'p> {
 
     fn repeat(&mut self, condition: &'p Expr, [body, step]: &'p [Stmt; 2]) {
         let (calls, writes) = (self.run.calls.len(), self.run.writes.len());
-        let (checked, outer) = (self.state.checked.clone(), take(&mut self.frame().jumped));
+        let (mut checked, outer) = (self.state.checked.clone(), take(&mut self.frame().jumped));
         self.loops += 1;
         let mut condition = self.step(condition.span, condition);
         condition.constant = None;
+        // A cursor that is copied to a local is not read afresh.
+        let locals = &self.frames[self.current].locals;
+        self.spend(locals.len() * (1 + condition.reads.len()) / 4);
+        let copied = |slot| locals.values().any(|local| local.value.reads.time_of(slot).is_some());
+        condition
+            .reads
+            .iter()
+            .filter(|read| copied(read.slot))
+            .for_each(|read| checked.insert(read));
         self.branch(&condition, |this, entered| {
             if entered {
                 this.execute(body);

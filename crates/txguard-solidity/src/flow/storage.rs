@@ -50,13 +50,13 @@ impl<'p> Machine<'_, 'p> {
             let fact = |value| Implied { facts: vec![(cell, value)], ..Implied::default() };
             let mut implies =
                 [fact(0), if value.ty == &Type::Bool { fact(1) } else { Implied::default() }];
-            implies[1].gate = keyed_by_sender.then(|| vec![cell.slot]);
+            implies[1].gate = keyed_by_sender.then(|| vec![cell]);
             value.implies = Some(implies.into());
         }
         value
     }
 
-    fn read(&mut self, place: Place, value: &mut Value<'p>) {
+    pub(super) fn read(&mut self, place: Place, value: &mut Value<'p>) {
         let (slot, time) = (place.cell.slot, place.copied.unwrap_or(self.run.calls.len()));
         value.reads.insert(Read {
             slot,
@@ -109,6 +109,7 @@ impl<'p> Machine<'_, 'p> {
         };
         place.cell.key = hash((place.cell.key, identity)) | 1;
         place.keyed_by_sender |= key.is(SENDER);
+        place.picked |= key.marks.has(Marks::CHOSEN) && !key.is(SENDER);
         self.at(place, value)
     }
 

@@ -98,7 +98,7 @@ impl Marks {
     /// The mark of a standard token function, given by its name or signature.
     pub(super) fn of_function(signature: &str) -> Self {
         match signature.split('(').next() {
-            Some("transfer") => Self::TRANSFER,
+            Some("transfer" | "safeTransfer" | "send" | "transferAndCall") => Self::TRANSFER,
             Some("transferFrom" | "safeTransferFrom" | "safeBatchTransferFrom") => {
                 Self::TRANSFER_FROM
             }
@@ -124,19 +124,22 @@ impl std::ops::BitOr for Marks {
 }
 
 /// A test of the caller that has been passed. It keeps strangers out unless they can write one of
-/// these slots.
-pub(crate) type Gate = Option<Vec<SlotId>>;
+/// these cells: entries of a list, or an owner.
+pub(crate) type Gate = Option<Vec<Cell>>;
 
 pub(super) fn both_gates(one: Gate, other: Gate) -> Gate {
-    one.into_iter().chain(other).min_by_key(Vec::len)
+    one.into_iter()
+        .chain(other)
+        .min_by_key(|cells| (cells.iter().filter(|cell| cell.key != 0).count(), cells.len()))
 }
 
 pub(super) fn either_gate(one: Gate, other: &Gate) -> Gate {
-    let mut slots = one?;
-    slots.extend(other.as_ref()?);
-    slots.sort_unstable();
-    slots.dedup();
-    Some(slots)
+    let mut cells = one?;
+    cells.extend(other.as_ref()?);
+    cells.sort_unstable();
+    cells.dedup_by_key(|cell| cell.slot);
+    cells.truncate(MOST_READS);
+    Some(cells)
 }
 
 /// What follows from a condition's having one outcome.
@@ -165,6 +168,8 @@ impl Implied {
 pub(super) struct Place {
     pub(super) cell: Cell,
     pub(super) keyed_by_sender: bool,
+    /// Whether the caller picked the entry, by an argument.
+    pub(super) picked: bool,
     /// When it was copied to memory, if it was.
     pub(super) copied: Option<usize>,
 }
@@ -172,7 +177,7 @@ pub(super) struct Place {
 impl From<SlotId> for Place {
     fn from(slot: SlotId) -> Self {
         let cell = Cell { slot, key: 0 };
-        Self { cell, keyed_by_sender: false, copied: None }
+        Self { cell, keyed_by_sender: false, picked: false, copied: None }
     }
 }
 

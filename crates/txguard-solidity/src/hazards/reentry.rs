@@ -6,7 +6,10 @@ use foldhash::HashMap;
 
 use super::trust::Trust;
 use crate::{
-    flow::{Call, Cell, Fact, Facts, Machine, Marks, RECORD, Reads, Run, SlotId, SlotSet, Slots},
+    flow::{
+        Call, CallKind, Cell, Fact, Facts, Machine, Marks, RECORD, Reads, Run, SlotId, SlotSet,
+        Slots,
+    },
     program::Callable,
     syntax::Mutability,
 };
@@ -21,8 +24,8 @@ pub(super) struct Effects<'p> {
     /// Those that it changes by an amount which the caller does not pay for.
     pub(super) adjusts: SlotSet,
     pub(super) writes_any: bool,
-    /// The balances that it adds to, in return for a write.
-    pub(super) deposits: Vec<SlotId>,
+    /// The balances that it adds to, in return for a credit.
+    pub(super) deposits: SlotSet,
     /// The slots of the product or quotient that it returns.
     pub(super) ratio: SlotSet,
     /// The slots of what it returns to another contract of the file.
@@ -37,7 +40,7 @@ impl<'p> Effects<'p> {
             writes: SlotSet::default(),
             adjusts: SlotSet::default(),
             writes_any: false,
-            deposits: Vec::new(),
+            deposits: SlotSet::default(),
             ratio: SlotSet::default(),
             told: SlotSet::default(),
         };
@@ -51,19 +54,23 @@ impl<'p> Effects<'p> {
             // Adding to a slot comes to the same before and after another change to it.
             let others = all(&write.inputs).into_iter().filter(|&slot| slot != write.cell.slot);
             effects.uses.add(slots, others.chain(all(&write.checked)));
-            if write.marks.has(Marks::PAYMENT) && !effects.deposits.contains(&SlotId::ETHER) {
-                effects.deposits.push(SlotId::ETHER);
-            }
+            effects.deposits.add(slots, write.marks.has(Marks::PAYMENT).then_some(SlotId::ETHER));
         }
-        for (_, call) in run.kept_calls().filter(|(_, call)| trust.is_open(slots, &call.gate)) {
+        let calls = || {
+            run.kept_calls().map(|(_, call)| call).filter(|call| trust.is_open(slots, &call.gate))
+        };
+        // The credit may be booked in another contract, such as a token for shares.
+        let credits = effects.writes_any
+            || calls().any(|call| call.passed.marks.has(Marks::SENDER) && !call.moves_tokens());
+        for call in calls() {
             effects.uses.add(slots, [&call.inputs, &call.checked].into_iter().flat_map(all));
-            if call.pulls_tokens()
-                && effects.writes_any
-                && !effects.deposits.contains(&SlotId::TOKENS)
-            {
-                effects.deposits.push(SlotId::TOKENS);
-            }
+            // Delegated code acts as this contract, so it can collect tokens too.
+            let pulls = call.pulls_tokens() || call.kind == CallKind::Delegate;
+            effects.deposits.add(slots, (pulls && credits).then_some(SlotId::TOKENS));
         }
+        // What reaches another account while two calls measure it counts for both.
+        let counts = run.measurements.iter().any(|measured| measured.slot == SlotId::HELD);
+        effects.deposits.add(slots, (counts && credits).then_some(SlotId::HELD));
         effects.ratio.add(slots, all(&run.result).into_iter().filter(|_| run.is_ratio));
         effects.told.add(slots, all(&run.result).into_iter().filter(|_| relayed));
         effects

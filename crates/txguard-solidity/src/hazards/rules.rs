@@ -154,10 +154,15 @@ impl<'p> Window<'_, 'p> {
             && relative
             && !checked
             && self.call.earlier_calls.is_clear();
-        if undoes || confirmed || deposit {
+        // A token looks after its own books while it moves.
+        let foreign = slots.is_foreign(slot);
+        if undoes || confirmed || deposit || (foreign && self.call.moves_tokens()) {
             return None;
         }
         let strength = match booked().next() {
+            // The other contract may check for itself.
+            None if foreign && (checked || passed) => -2.0,
+            _ if foreign => return None,
             None if checked || passed || stale => 0.0,
             Some(_) if checked || passed || stale => -1.0,
             // The function does not rely on it, but its books lag behind its funds.
@@ -235,7 +240,8 @@ impl<'p> Window<'_, 'p> {
         let mut across =
             self.run.measurements.iter().filter(|measured| measured.calls.contains(&self.index));
         across.find_map(|measured| {
-            let reentered = self.reenter(|effects| effects.deposits.contains(&measured.slot))?;
+            let reentered = self
+                .reenter(|effects| effects.deposits.overlaps(&self.machine.slots, measured.slot))?;
             let strength = if self.call.pulls_tokens() { 0.0 } else { -1.5 };
             Some(self.conflict(
                 Kind::Balance,

@@ -74,9 +74,20 @@ impl<'p> Relays<'p> {
 /// with an allow list: it keeps books for each caller.
 fn is_for_members(run: &Run<'_>) -> bool {
     let listed = |write: &Write| {
-        write.gate.as_ref().is_some_and(|list| !list.is_empty() && !list.contains(&write.cell.slot))
+        let lists = || write.gate.iter().flatten().filter(|cell| cell.key != 0);
+        lists().next().is_some() && lists().all(|list| list.slot != write.cell.slot)
     };
     run.kept_writes().any(|write| write.keyed_by_sender && listed(write))
+}
+
+/// Each write, and whether its function may run only once, as an initialiser does: it tests a flag
+/// or an address that it then sets.
+fn writes<'r>(run: &'r Run<'_>) -> impl Iterator<Item = (&'r Write, bool)> {
+    let once = run.kept_writes().any(|write| {
+        let latches = write.constant.is_some() || write.value.marks.has(Marks::CHOSEN);
+        latches && write.cell.key == 0 && write.checked.time_of(write.cell.slot).is_some()
+    });
+    run.kept_writes().map(move |write| (write, once))
 }
 
 /// What strangers can put in a contract's state.
@@ -92,11 +103,13 @@ impl Trust {
         let mut trust = Self::default();
         // A slot that strangers write opens the gates that rest on it, and so on.
         for _ in 0..3 {
-            for write in runs.iter().flat_map(Run::kept_writes) {
+            for (write, once) in runs.iter().flat_map(writes) {
                 if write.constant != Some(0) && trust.is_open(slots, &write.gate) {
                     let tainted = trust.is_strangers(slots, &write.value, true);
                     trust.tainted.add(slots, tainted.then_some(write.cell.slot));
-                    trust.written.add(slots, [write.cell.slot]);
+                    // An owner is one that anyone can become only if strangers can name it again.
+                    let opens = write.cell.key != 0 || (tainted && !once);
+                    trust.written.add(slots, opens.then_some(write.cell.slot));
                 }
             }
         }
@@ -104,8 +117,9 @@ impl Trust {
     }
 
     pub(super) fn is_open(&self, slots: &Slots<'_>, gate: &Gate) -> bool {
-        gate.as_ref()
-            .is_none_or(|rests_on| rests_on.iter().any(|&slot| self.written.overlaps(slots, slot)))
+        gate.as_ref().is_none_or(|rests_on| {
+            rests_on.iter().any(|cell| self.written.overlaps(slots, cell.slot))
+        })
     }
 
     /// `open` says whether the caller may be a stranger.

@@ -144,3 +144,35 @@ contract NoContracts is Books {
         owed[msg.sender] = 0;
     }
 }
+
+contract AnyoneMayOwn {
+    address owner;
+    uint pot;
+    function claim() external payable { owner = msg.sender; pot += msg.value; }
+    function take() external {
+        require(msg.sender == owner);
+        msg.sender.call{value: pot}(""); //~ same-function take
+        pot = 0;
+    }
+}
+
+contract OwnedOnce {
+    address owner;
+    mapping(address => uint) owed;
+    function start(address first) external { require(owner == address(0)); owner = first; }
+    function take() external {
+        require(msg.sender == owner);
+        msg.sender.call{value: owed[msg.sender]}("");
+        owed[msg.sender] = 0;
+    }
+}
+
+contract Grants {
+    struct Grant { address payee; uint amount; }
+    mapping(uint => Grant) grants;
+    function release(uint id) external {
+        require(msg.sender == grants[id].payee);
+        msg.sender.call{value: grants[id].amount}(""); //~ same-function release
+        grants[id].amount = 0;
+    }
+}

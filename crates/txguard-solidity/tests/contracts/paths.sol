@@ -64,3 +64,15 @@ contract Recursive {
     uint left;
     function down(uint n) public { if (n > 0) down(n - 1); left = n; }
 }
+
+contract Queue {
+    address[] waiting;
+    uint next;
+    function join() external payable { waiting.push(msg.sender); }
+    function serve() external {
+        for (uint i = next; i < waiting.length; i++) {
+            next++;
+            waiting[i].call{value: 1 ether}(""); //~ same-function serve
+        }
+    }
+}

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::{BANK, audit};
 
-const FIXTURES: [&str; 5] = [
+const FIXTURES: [&str; 6] = [
     include_str!("../contracts/calls.sol"),
+    include_str!("../contracts/elsewhere.sol"),
     include_str!("../contracts/guards.sol"),
     include_str!("../contracts/old.sol"),
     include_str!("../contracts/paths.sol"),
