@@ -1,23 +1,19 @@
 //! `txguard activity`.
 
-use std::{
-    collections::BTreeSet,
-    convert::Infallible,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::{collections::BTreeSet, convert::Infallible, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use txguard::{
     Trace,
-    explain::printable,
     lab::activity::{self, Dapps, Use},
+    trace::text::printable,
 };
 
 use crate::{
     Status,
-    io::{SHORT, complain, progress, say, write_whole},
+    io::{SHORT, complain, progress, say},
+    output,
     settings::{Detection, Sources},
 };
 
@@ -47,6 +43,10 @@ pub(crate) struct Activity {
 
 impl Activity {
     pub(crate) fn run(self) -> Result<Status> {
+        let outputs = self.csv.iter().chain(&self.svg);
+        let inputs = self.sources.files().into_iter().chain(self.detection.files());
+        output::check(outputs.clone(), inputs.chain([self.dapps.clone()]))?;
+
         let dapps = Dapps::open(&self.dapps)?;
         dapps.errors.iter().for_each(complain);
         ensure!(!dapps.all().is_empty(), "{} lists no DApp", self.dapps.display());
@@ -72,27 +72,16 @@ impl Activity {
             ));
         }
 
-        let mut printed = activity.to_string().into_bytes();
-        for (path, contents) in
-            [(&self.svg, activity.svg().into_bytes()), (&self.csv, activity.csv()?)]
-        {
-            match path {
-                Some(path) if path == "-" => printed = contents,
-                Some(path) => write_whole(path, contents)?,
-                None => {}
-            }
-        }
-        io::stdout().write_all(&printed)?;
+        output::write(self.svg.as_ref(), || Ok(activity.svg()))?;
+        output::write(self.csv.as_ref(), || Ok(activity.csv()?))?;
+        output::print_unless(outputs, &activity)?;
         Ok(if complete && unplaced == 0 { Status::Done } else { Status::Unreadable })
     }
 
     /// Returns whether all could be read.
     fn count(&self, dapps: &Dapps, activity: &mut activity::Activity<'_>) -> Result<bool> {
         let (scanner, limits) = self.detection.scanner()?;
-        let measure = |mut trace: Trace| {
-            trace.tx_mut().chain_id = trace.tx().chain_id.or(self.detection.chain_id);
-            Use::of(&trace, dapps, &scanner)
-        };
+        let measure = |trace: Trace| Use::of(&trace, dapps, &scanner);
         #[cfg(feature = "rpc")]
         if !self.selection.is_empty() {
             return crate::node::each_trace(&self.connection, &self.selection, limits, |trace| {

@@ -1,9 +1,6 @@
 //! `txguard explain`.
 
-use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -15,7 +12,9 @@ use txguard::{
 
 use crate::{
     Status,
-    io::{complain, write_whole},
+    io::complain,
+    output,
+    receipts::{ReceiptFiles, report_joined},
     settings::{Detection, MoreNames, Sources},
 };
 
@@ -23,6 +22,8 @@ use crate::{
 pub(crate) struct Explain {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    receipts: ReceiptFiles,
     /// Which transaction, if the input holds several
     #[arg(long, value_name = "HASH")]
     tx: Option<B256>,
@@ -30,34 +31,37 @@ pub(crate) struct Explain {
     detection: Detection,
     #[command(flatten)]
     names: MoreNames,
-    /// Also write a self-contained page
+    /// Also write a self-contained page; - prints it instead of the text
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Also write the money flow for Graphviz
+    /// Also write the money flow for Graphviz; - prints it instead of the text
     #[arg(long, value_name = "FILE")]
     dot: Option<PathBuf>,
 }
 
 impl Explain {
     pub(crate) fn run(self) -> Result<Status> {
+        let (outputs, receipts) = (self.html.iter().chain(&self.dot), self.receipts.inputs());
+        let inputs = self.sources.files().into_iter().chain(receipts.files());
+        let settings = self.detection.files().chain(self.names.signatures.clone());
+        output::check(outputs.clone(), inputs.chain(settings))?;
+
         let ((scanner, limits), names) = (self.detection.scanner()?, self.names.read()?);
-        let (mut trace, status) = self.find(limits)?;
-        trace.tx_mut().chain_id = trace.tx().chain_id.or(self.detection.chain_id);
+        let (trace, status) = self.find(limits)?;
         let report = scanner.scan(&trace);
         let explanation = Explanation::new(&trace, &report, &names, scanner.prices());
-        self.html.map_or(Ok(()), |path| write_whole(&path, explanation.html()))?;
-        self.dot.map_or(Ok(()), |path| write_whole(&path, explanation.dot()))?;
-        let mut out = BufWriter::new(io::stdout().lock());
-        write!(out, "{explanation}").and_then(|()| out.flush())?;
-        Ok(status)
+        output::write(self.html.as_ref(), || Ok(explanation.html()))?;
+        output::write(self.dot.as_ref(), || Ok(explanation.dot()))?;
+        output::print_unless(outputs, explanation).map(|()| status)
     }
 
     fn find(&self, limits: Limits) -> Result<(Trace, Status)> {
-        let (mut found, mut status) = (None, Status::Done);
+        let (mut found, mut inputs) = (None, self.sources.inputs(limits));
+        let mut all_read = self.receipts.add_to(&mut inputs);
         let wanted = |trace: &Result<Trace, Error>| {
             trace.as_ref().map_or(true, |trace| self.tx.is_none() || trace.tx().hash == self.tx)
         };
-        self.sources.inputs(limits).process(
+        inputs.process(
             |kept: &mut Vec<_>, trace| kept.extend(Some(trace).filter(wanted)),
             |kept| {
                 for trace in kept {
@@ -68,7 +72,7 @@ impl Explain {
                         Ok(trace) => _ = found.get_or_insert(trace),
                         Err(error) => {
                             complain(error);
-                            status = Status::Unreadable;
+                            all_read = false;
                         }
                     }
                 }
@@ -81,6 +85,7 @@ impl Explain {
                 if self.tx.is_some() { "such " } else { "" }
             )
         };
-        Ok((trace, status))
+        all_read &= report_joined(&inputs);
+        Ok((trace, if all_read { Status::Done } else { Status::Unreadable }))
     }
 }

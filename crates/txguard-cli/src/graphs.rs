@@ -12,13 +12,15 @@ use txguard::{
 use crate::{
     Status,
     io::complain,
-    settings::{GraphNames, Sources},
+    settings::{GraphNames, LimitsFile, Sources},
 };
 
 #[derive(Args)]
 pub(crate) struct Graphs {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    limits: LimitsFile,
     #[command(flatten)]
     names: GraphNames,
     /// Add basic blocks, which struct logs and blocks with their pre-state give
@@ -28,7 +30,7 @@ pub(crate) struct Graphs {
 
 impl Graphs {
     pub(crate) fn run(self) -> Result<Status> {
-        let (names, mut inputs) = (self.names.read()?, self.sources.inputs(Default::default()));
+        let (names, mut inputs) = (self.names.read()?, self.sources.inputs(self.limits.read()?));
         let detail = if self.basic_blocks { Detail::BasicBlocks } else { Detail::Calls };
         if self.basic_blocks {
             crate::settings::replay_in_detail(&mut inputs);

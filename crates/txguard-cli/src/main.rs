@@ -10,8 +10,10 @@ mod graphs;
 mod io;
 #[cfg(feature = "rpc")]
 mod node;
+mod output;
 #[cfg(feature = "pretrain")]
 mod pretrain;
+mod receipts;
 #[cfg(feature = "lab")]
 mod reconcile;
 #[cfg(feature = "lab")]
@@ -21,6 +23,7 @@ mod settings;
 
 use std::process::ExitCode;
 
+use anyhow::{Result, bail};
 use clap::Parser;
 use txguard::Verdict;
 
@@ -90,6 +93,19 @@ impl Status {
                 Self::FailOnMet
             }
             _ => Self::Done,
+        }
+    }
+
+    /// The status of a command that stops when its output fails. A reader may leave early, as `head`
+    /// does, but what was then left unchecked must not pass `--fail-on`. One that had checked
+    /// all gives no `fail_on`.
+    fn after(self, printed: Result<()>, fail_on: Option<Verdict>) -> Result<Self> {
+        match (printed, self) {
+            (Err(error), _) if !io::is_closed_pipe(&error) => Err(error),
+            (Err(_), Self::Done) if fail_on.is_some() => {
+                bail!("the output was closed before all was checked, so --fail-on cannot pass")
+            }
+            _ => Ok(self),
         }
     }
 }

@@ -21,9 +21,10 @@ use txguard::{
 
 use crate::{
     Status,
-    io::{complain, progress, say, while_showing, write_whole},
+    io::{complain, progress, say, while_showing},
+    output,
     research::Labelled,
-    settings::{GraphNames, Weights},
+    settings::{GraphNames, LimitsFile, Weights},
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,6 +68,8 @@ pub(crate) struct Pretrain {
     comments: Vec<PathBuf>,
     #[command(flatten)]
     names: GraphNames,
+    #[command(flatten)]
+    limits: LimitsFile,
     /// Leave out the attacks in this CSV, and the blocks that `eval prets` tests on
     #[arg(long, value_name = "FILE", requires = "paths")]
     labels: Option<PathBuf>,
@@ -100,6 +103,13 @@ pub(crate) struct Pretrain {
 
 impl Pretrain {
     pub(crate) fn run(self) -> Result<Status> {
+        let (sources, others) = (
+            [&self.paths[..], &self.comments].concat(),
+            [&self.labels, &self.settings, &self.limits.config],
+        );
+        let others = others.into_iter().flatten().cloned().chain(self.names.files());
+        output::check([&self.out], Inputs::new(sources).files().chain(others))?;
+
         let (mut settings, encoder) = match self.preset {
             Preset::Small => (Settings::SMALL, EncoderSource::SMALL),
             Preset::Paper => (Settings::PAPER, EncoderSource::PAPER),
@@ -121,7 +131,7 @@ impl Pretrain {
         };
         let checkpoint_every = Duration::from_secs(self.checkpoint_every);
         let transformer = train(&Run { examples: &examples, settings, device, checkpoint_every })?;
-        write_whole(&self.out, transformer.to_bytes()?).map(|()| status)
+        output::write(Some(&self.out), || Ok(transformer.to_bytes()?)).map(|()| status)
     }
 
     fn examples(
@@ -131,6 +141,7 @@ impl Pretrain {
     ) -> Result<(Examples, Status)> {
         let mut inputs = Inputs::new(&self.paths);
         inputs.threads = self.threads.unwrap_or(inputs.threads);
+        inputs.reader.limits = self.limits.read()?;
         crate::settings::replay_in_detail(&mut inputs);
         let mut pretraining = Pretraining {
             names: self.names.read()?,
@@ -145,8 +156,14 @@ impl Pretrain {
             );
         }
 
-        let files =
-            [&self.paths[..], &self.comments, &self.names.files(), self.labels.as_slice()].concat();
+        let files = [
+            &self.paths[..],
+            &self.comments,
+            &self.names.files(),
+            self.labels.as_slice(),
+            self.limits.config.as_slice(),
+        ]
+        .concat();
         let origin = pretraining.origin(&files)?;
         let earlier = Examples::open(work).ok().filter(|_| inputs.size().is_some());
         if let Some(examples) = earlier.filter(|examples| examples.came_from(encoder, &origin)) {

@@ -10,9 +10,9 @@ use clap::Args;
 use serde_json::json;
 use txguard::{
     Verdict,
-    detect::bridge::Crossing,
-    explain::printable,
+    detect::bridge::{Crossing, Outcome},
     lab::{Crossings, Release},
+    trace::text::printable,
 };
 
 use crate::{
@@ -42,34 +42,35 @@ impl Reconcile {
         self.paths.iter().try_for_each(|path| crossings.read(path))?;
         crossings.errors.iter().for_each(complain);
 
-        let (mut out, mut counts) = (BufWriter::new(io::stdout().lock()), Counts::default());
-        for (release, outcome) in
-            crossings.releases.iter().zip(crossings.reconcile(self.requests_complete))
-        {
-            let (Release { hash, crossing: Crossing { id, recipient, amount } }, verdict) =
-                (release, outcome.verdict());
-            counts[verdict as usize] += 1;
-            if self.json {
-                let hash = Some(hash).filter(|hash| !hash.is_empty());
-                writeln!(
-                    out,
-                    "{}",
-                    json!({"hash": hash, "verdict": verdict, "outcome": outcome, "id": id, "recipient": recipient, "amount": amount.to_string()})
-                )?;
-            } else if verdict != Verdict::Benign {
-                writeln!(
-                    out,
-                    "{verdict:10}  {}",
-                    printable(&format!(
-                        "release {id} of {amount} to {recipient}: {outcome}  {hash}"
-                    ))
-                )?;
-            }
-        }
-        out.flush()?;
+        let outcomes = crossings.reconcile(self.requests_complete);
+        let mut counts = Counts::default();
+        outcomes.iter().for_each(|outcome| counts[outcome.verdict() as usize] += 1);
+        let printed = self.print(&crossings.releases, outcomes);
         if !self.json {
             say(crate::scan::summary(counts));
         }
-        Ok(Status::of(!crossings.errors.is_empty(), self.fail_on, counts))
+        Status::of(!crossings.errors.is_empty(), self.fail_on, counts).after(printed, None)
+    }
+
+    fn print(&self, releases: &[Release], outcomes: Vec<Outcome>) -> Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        for (Release { hash, crossing }, outcome) in releases.iter().zip(outcomes) {
+            let (Crossing { id, recipient, amount }, verdict) = (crossing, outcome.verdict());
+            if self.json {
+                let line = json!({
+                    "hash": Some(hash).filter(|hash| !hash.is_empty()),
+                    "verdict": verdict,
+                    "outcome": outcome,
+                    "id": id,
+                    "recipient": recipient,
+                    "amount": amount.to_string(),
+                });
+                writeln!(out, "{line}")?;
+            } else if verdict != Verdict::Benign {
+                let text = format!("release {id} of {amount} to {recipient}: {outcome}  {hash}");
+                writeln!(out, "{verdict:10}  {}", printable(&text))?;
+            }
+        }
+        Ok(out.flush()?)
     }
 }

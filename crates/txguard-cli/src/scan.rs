@@ -1,34 +1,28 @@
 //! `txguard scan`.
 
-use std::{
-    collections::HashMap,
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
-use txguard::{
-    Report, Trace, Verdict,
-    trace::{B256, Error, Limits, files::Inputs},
-};
+use txguard::{Report, Verdict};
 
 use crate::{
     Counts, Status,
     io::{SHORT, complain, progress, say},
+    receipts::{ReceiptFiles, report_joined},
     settings::{Detection, Sources},
 };
 
 #[derive(Args)]
 #[cfg_attr(feature = "rpc", command(mut_arg("paths", crate::node::or_from_a_node)))]
+#[cfg_attr(feature = "rpc", command(mut_arg("receipts", crate::node::not_from_a_node)))]
 pub(crate) struct Scan {
     #[command(flatten)]
     sources: Sources,
     #[command(flatten)]
     pub(crate) detection: Detection,
-    /// Receipts, to be joined to the traces by hash
-    #[arg(long, value_name = "PATH")]
-    receipts: Vec<PathBuf>,
+    #[command(flatten)]
+    receipts: ReceiptFiles,
     /// Print a line of JSON for each transaction
     #[arg(long)]
     pub(crate) json: bool,
@@ -44,7 +38,7 @@ pub(crate) struct Scan {
     /// Keep the place in the range in this file, and go on from it if it exists
     #[cfg(feature = "rpc")]
     #[arg(long, value_name = "FILE", requires = "blocks")]
-    pub(crate) cursor: Option<PathBuf>,
+    pub(crate) cursor: Option<std::path::PathBuf>,
 }
 
 /// What a worker makes of a run of transactions.
@@ -62,62 +56,55 @@ impl Scan {
             return crate::node::scan(&self);
         }
         let (scanner, limits) = self.detection.scanner()?;
-        let (receipts, mut unreadable) = read_receipts(&self.receipts, limits);
-        let judge = |trace: Result<Trace, Error>| {
-            let mut trace = trace?;
-            trace.tx_mut().chain_id = trace.tx().chain_id.or(self.detection.chain_id);
-            trace
-                .tx()
-                .hash
-                .and_then(|hash| receipts.get(&hash))
-                .map_or(Ok(()), |receipt| trace.join_receipt(receipt))?;
-            Ok(scanner.scan(&trace))
-        };
-
-        let inputs = self.sources.inputs(limits);
+        let mut inputs = self.sources.inputs(limits);
+        let mut unreadable = !self.receipts.add_to(&mut inputs);
         let (bar, mut out, mut counts) =
             (progress(inputs.size()), io::stdout().lock(), Counts::default());
-        if !self.json {
-            writeln!(out, "{}", txguard::explain::TABLE_HEADER)?;
-        }
-        let scanned = inputs.process(
-            |printed: &mut Printed, trace| {
-                let report = judge(trace)
-                    .unwrap_or_else(|error: Error| Report::unreadable(error.hash(), error));
-                printed.counts[report.verdict as usize] += 1;
-                printed.errors.extend(report.error.clone());
-                // Writing to memory cannot fail.
-                if self.json {
-                    serde_json::to_writer(&mut printed.text, &report).ok();
-                    printed.text.push(b'\n');
-                } else {
-                    write!(printed.text, "{}", txguard::explain::table_row(&report)).ok();
-                }
-            },
-            |printed| {
-                counts = std::array::from_fn(|verdict| counts[verdict] + printed.counts[verdict]);
-                unreadable |= !printed.errors.is_empty();
-                let mut print = || {
-                    printed.errors.iter().for_each(complain);
-                    out.write_all(&printed.text).and_then(|()| out.flush())
-                };
-                if bar.elapsed() < SHORT {
-                    return print();
-                }
-                bar.set_position(inputs.bytes_read());
-                bar.set_message(format!("{} transactions", counts.iter().sum::<usize>()));
-                bar.suspend(print)
-            },
-        );
+        let header =
+            if self.json { Ok(()) } else { writeln!(out, "{}", txguard::explain::TABLE_HEADER) };
+        let scanned = header.and_then(|()| {
+            inputs.process(
+                |printed: &mut Printed, trace| {
+                    let report = trace.map_or_else(
+                        |error| Report::unreadable(error.hash(), error),
+                        |trace| scanner.scan(&trace),
+                    );
+                    printed.counts[report.verdict as usize] += 1;
+                    printed.errors.extend(report.error.clone());
+                    // Writing to memory cannot fail.
+                    if self.json {
+                        serde_json::to_writer(&mut printed.text, &report).ok();
+                        printed.text.push(b'\n');
+                    } else {
+                        write!(printed.text, "{}", txguard::explain::table_row(&report)).ok();
+                    }
+                },
+                |printed| {
+                    counts =
+                        std::array::from_fn(|verdict| counts[verdict] + printed.counts[verdict]);
+                    unreadable |= !printed.errors.is_empty();
+                    let mut print = || {
+                        printed.errors.iter().for_each(complain);
+                        out.write_all(&printed.text).and_then(|()| out.flush())
+                    };
+                    if bar.elapsed() < SHORT {
+                        return print();
+                    }
+                    bar.set_position(inputs.bytes_read());
+                    bar.set_message(format!("{} transactions", counts.iter().sum::<usize>()));
+                    bar.suspend(print)
+                },
+            )
+        });
         bar.finish_and_clear();
-        match scanned {
-            // What was seen before the reader left still counts.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-            Err(error) => return Err(anyhow::Error::new(error).context("cannot write the results")),
-            Ok(()) if !self.json => say(summary(counts)),
-            Ok(()) => {}
+        if scanned.is_ok() {
+            unreadable |= !report_joined(&inputs);
+            if !self.json {
+                say(summary(counts));
+            }
         }
-        Ok(Status::of(unreadable, self.fail_on, counts))
+        Status::of(unreadable, self.fail_on, counts)
+            .after(scanned.context("cannot write the results"), self.fail_on)
     }
 }
 
@@ -129,23 +116,4 @@ pub(crate) fn summary(counts: Counts) -> String {
         .map(|(verdict, count)| format!("{count} {verdict}"))
         .collect();
     format!("{} in all: {}", counts.iter().sum::<usize>(), parts.join(", "))
-}
-
-/// Returns the receipts, and whether any was unreadable.
-fn read_receipts(paths: &[PathBuf], limits: Limits) -> (HashMap<B256, Trace>, bool) {
-    let (mut receipts, mut unreadable, mut inputs) = (HashMap::new(), false, Inputs::new(paths));
-    inputs.reader.limits = limits;
-    let Ok(()) = inputs.process(Vec::push, |read| {
-        for receipt in read {
-            match receipt {
-                Ok(receipt) => receipts.extend(receipt.tx().hash.map(|hash| (hash, receipt))),
-                Err(error) => {
-                    complain(error);
-                    unreadable = true;
-                }
-            }
-        }
-        Ok::<_, std::convert::Infallible>(())
-    });
-    (receipts, unreadable)
 }

@@ -25,15 +25,44 @@ pub(crate) struct Sources {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZero<usize>>,
+    /// The chain of transactions that do not name theirs
+    #[arg(long, value_name = "ID")]
+    chain_id: Option<u64>,
 }
 
 impl Sources {
     pub(crate) fn inputs(&self, limits: Limits) -> Inputs {
         let mut inputs = Inputs::new(&self.paths);
         (inputs.reader.limits, inputs.threads) = (limits, self.threads.unwrap_or(inputs.threads));
+        inputs.chain_id = self.chain_id;
         #[cfg(feature = "evm")]
         inputs.reader.foreign.replace(txguard::evm::read_replayable);
         inputs
+    }
+
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        Inputs::new(&self.paths).files().collect()
+    }
+}
+
+fn read_config(path: Option<&Path>) -> Result<Config> {
+    let Some(path) = path else { return Ok(Config::default()) };
+    toml::from_str(&read_text(path)?).with_context(|| path.display().to_string())
+}
+
+/// `--config`, for the commands that run no detector.
+#[cfg(feature = "lab")]
+#[derive(Args)]
+pub(crate) struct LimitsFile {
+    /// The configuration of `scan`, of which only the limits apply here
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+}
+
+#[cfg(feature = "lab")]
+impl LimitsFile {
+    pub(crate) fn read(&self) -> Result<Limits> {
+        Ok(read_config(self.config.as_deref())?.limits)
     }
 }
 
@@ -49,7 +78,7 @@ pub(crate) fn replay_in_detail(inputs: &mut Inputs) {
 pub(crate) struct MoreNames {
     /// More names of functions and events: a JSON ABI, a compiler's artifact, or a list of signatures
     #[arg(id = "names", long, value_name = "FILE")]
-    signatures: Vec<PathBuf>,
+    pub(crate) signatures: Vec<PathBuf>,
 }
 
 impl MoreNames {
@@ -99,7 +128,7 @@ impl GraphNames {
 pub(crate) struct Weights {
     /// A graph transformer from `txguard pretrain`, in place of the shipped one
     #[arg(long, value_name = "FILE")]
-    weights: Option<PathBuf>,
+    pub(crate) weights: Option<PathBuf>,
     /// Where it runs: cpu, or in a build with the `tch` feature libtorch, cuda or cuda:N
     #[arg(long, default_value = "cpu")]
     pub(crate) device: Device,
@@ -136,19 +165,18 @@ pub(crate) struct Detection {
     /// Thresholds, trusted senders, prices, bridge events and limits, in TOML
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The chain of transactions that do not name theirs
-    #[arg(long, value_name = "ID")]
-    pub(crate) chain_id: Option<u64>,
 }
 
 impl Detection {
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.model.iter().chain(&self.config);
+        #[cfg(feature = "pretrain")]
+        let files = files.chain(&self.weights.weights);
+        files.cloned()
+    }
+
     pub(crate) fn scanner(&self) -> Result<(Scanner, Limits)> {
-        let mut config = match &self.config {
-            Some(path) => {
-                toml::from_str(&read_text(path)?).with_context(|| path.display().to_string())?
-            }
-            None => Config::default(),
-        };
+        let mut config = read_config(self.config.as_deref())?;
         if !self.detectors.is_empty() {
             config.detectors.clone_from(&self.detectors);
         }

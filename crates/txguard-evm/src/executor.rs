@@ -15,7 +15,9 @@ use revm::{
 };
 use txguard_trace::{Failure, Limit, Limits, Trace};
 
-use crate::{Error, Header, Overlay, Rules, State, Tracer, Transaction, state::Probe};
+use crate::{
+    Error, Header, Overlay, Rules, State, Tracer, Transaction, rules::NEWEST_FORK, state::Probe,
+};
 
 /// EIP-4788's and EIP-2935's contracts, which each block calls before its transactions.
 const BEACON_ROOTS: Address = address!("000f3df6d732807ef1319fb7b8bb8522d0beac02");
@@ -32,6 +34,15 @@ pub struct Executor {
     pub detail: bool,
     /// Bounds on each trace.
     pub limits: Limits,
+}
+
+/// What [`Executor::simulate_on`] saw.
+#[derive(Debug)]
+pub struct Simulation {
+    /// One for each transaction.
+    pub traces: Vec<Trace>,
+    /// Some code halted on an opcode that the rules lack. The chain itself may have it, and go on.
+    pub met_unknown_opcode: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +63,11 @@ impl Executor {
             detail: false,
             limits: Limits::default(),
         }
+    }
+
+    /// An executor with the [rules](Rules::for_simulation) for transactions that are not mined.
+    pub fn for_simulation(chain_id: u64, header: Header) -> Self {
+        Self { rules: Rules::for_simulation(chain_id, &header), ..Self::new(chain_id, header) }
     }
 
     /// Replays a whole block from the state before it, and checks the result against the gas and
@@ -88,7 +104,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Block).map(|(traces, _)| traces)
+        self.run(state, transactions, Mode::Block).map(|(run, _)| run.traces)
     }
 
     /// Replays mined transactions from the state just before the first of them.
@@ -97,7 +113,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Mined).map(|(traces, _)| traces)
+        self.run(state, transactions, Mode::Mined).map(|(run, _)| run.traces)
     }
 
     /// Runs transactions that are not mined, each on the state that the last left. Nonces are not
@@ -107,7 +123,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        self.run(state, transactions, Mode::Unsigned).map(|(traces, _)| traces)
+        self.run(state, transactions, Mode::Unsigned).map(|(run, _)| run.traces)
     }
 
     /// [`simulate`](Self::simulate), keeping the changes. After an error there are none.
@@ -115,10 +131,10 @@ impl Executor {
         &self,
         state: &mut Overlay<'_>,
         transactions: &[Transaction],
-    ) -> Result<Vec<Trace>, Error> {
-        let (traces, changes) = self.run(state, transactions, Mode::Unsigned)?;
+    ) -> Result<Simulation, Error> {
+        let (simulation, changes) = self.run(state, transactions, Mode::Unsigned)?;
         state.commit(changes);
-        Ok(traces)
+        Ok(simulation)
     }
 
     fn run(
@@ -126,7 +142,7 @@ impl Executor {
         state: &dyn State,
         transactions: &[Transaction],
         mode: Mode,
-    ) -> Result<(Vec<Trace>, Cache), Error> {
+    ) -> Result<(Simulation, Cache), Error> {
         let (mut config, block) = self.rules.to_env(&self.header);
         if mode == Mode::Unsigned {
             (config.disable_nonce_check, config.disable_eip3607, config.disable_base_fee) =
@@ -137,7 +153,7 @@ impl Executor {
         if mode != Mode::Unsigned || self.rules.chain_id != 1 {
             config.tx_gas_limit_cap = Some(u64::MAX);
         }
-        let default_gas = if self.rules.fork >= SpecId::OSAKA {
+        let default_gas = if self.rules.chain_id == 1 && self.rules.fork >= SpecId::OSAKA {
             block.gas_limit.min(1 << 24)
         } else {
             block.gas_limit
@@ -208,11 +224,17 @@ impl Executor {
             );
         }
         let changes = std::mem::take(&mut evm.ctx.journaled_state.database.cache);
+        // Before Byzantium, compilers already used REVERT as a way to halt. And only a fork newer
+        // than any that is known here could define a further opcode.
+        let met_unknown_opcode = evm.inspector.met_later_opcode
+            && self.rules.fork >= SpecId::BYZANTIUM
+            || evm.inspector.met_undefined_opcode && self.rules.fork >= NEWEST_FORK;
         drop(evm);
         // On made-up state, an invalid transaction proves nothing.
         let needs = needs.into_inner();
         if needs.is_empty() {
-            Ok((traces.into_iter().collect::<Result<_, _>>()?, changes))
+            let traces = traces.into_iter().collect::<Result<_, _>>()?;
+            Ok((Simulation { traces, met_unknown_opcode }, changes))
         } else {
             Err(Error::Missing(needs.into_iter().collect()))
         }

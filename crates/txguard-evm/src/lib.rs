@@ -17,7 +17,7 @@ pub use revm;
 pub use crate::arena::from_arena;
 pub use crate::{
     block::{Block, Header, Transaction},
-    executor::Executor,
+    executor::{Executor, Simulation},
     files::{Replayable, Snapshot, read_replayable, read_replayable_in_detail},
     overlay::Overlay,
     rules::Rules,
@@ -30,7 +30,7 @@ pub use crate::{
 #[non_exhaustive]
 pub enum Error {
     /// The state lacks these. With them, a run may find more that it lacks.
-    #[error("the state lacks {}{}", .0.first().map_or(String::new(), Need::to_string), if .0.len() > 1 { ", and more" } else { "" })]
+    #[error("the state lacks {}", first_of(.0))]
     Missing(Vec<Need>),
     /// No block could hold the transaction, say for its nonce or its sender's balance.
     #[error("transaction {index} is invalid: {cause}")]
@@ -49,4 +49,9 @@ pub enum Error {
     /// A file names a fork that is not known.
     #[error("there is no fork called {0:?}")]
     Fork(String),
+}
+
+fn first_of(needs: &[Need]) -> String {
+    let first = needs.first().map(Need::to_string).unwrap_or_default();
+    if needs.len() > 1 { first + ", and more" } else { first }
 }

@@ -41,6 +41,11 @@ const BLOB_FRACTIONS: [(u64, u64); 4] = [
     (1_767_747_671, 11_684_671),
 ];
 
+pub(crate) const NEWEST_FORK: SpecId = BY_TIME[BY_TIME.len() - 1].1;
+
+/// Ethereum's first block. A header from before it has left its time out.
+const LAUNCH: u64 = 1_438_269_973;
+
 fn latest<T: Copy>(schedule: &[(u64, T)], now: u64) -> Option<T> {
     schedule.iter().rfind(|(from, _)| *from <= now).map(|&(_, value)| value)
 }
@@ -65,6 +70,16 @@ impl Rules {
             _ => SpecId::BERLIN,
         };
         Self { chain_id, fork }
+    }
+
+    /// The rules for a transaction that is yet to be mined. No receipt can show a guess wrong, and
+    /// under too early a fork harmful code would only halt, so where Ethereum's schedule does not
+    /// tell the fork, it is the newest.
+    pub fn for_simulation(chain_id: u64, header: &Header) -> Self {
+        if chain_id == 1 && header.timestamp >= LAUNCH {
+            return Self::of(chain_id, header);
+        }
+        Self { chain_id, fork: NEWEST_FORK }
     }
 
     /// revm's settings for a block.

@@ -35,6 +35,9 @@ pub struct Tracer {
     pc: usize,
     /// The open frames.
     open: Vec<Open>,
+    /// Whether any frame so far has halted on an opcode of a later fork, and on one of none.
+    pub(crate) met_later_opcode: bool,
+    pub(crate) met_undefined_opcode: bool,
 }
 
 #[derive(Debug)]
@@ -77,6 +80,8 @@ impl Tracer {
             pending: Pending::Nothing,
             pc: 0,
             open: Vec::new(),
+            met_later_opcode: false,
+            met_undefined_opcode: false,
         }
     }
 
@@ -111,6 +116,8 @@ impl Tracer {
             self.builder.end_block(code.get(open.start..=self.pc).unwrap_or_default());
         }
         (self.pc, self.pending) = (open.resume, Pending::Nothing);
+        self.met_later_opcode |= result.result == InstructionResult::NotActivated;
+        self.met_undefined_opcode |= result.result == InstructionResult::OpcodeNotFound;
         // Since Cancun a self-destruct to oneself changes nothing, and revm does not report it.
         if result.result == InstructionResult::SelfDestruct && !open.destroyed {
             self.destruct(open.context, open.context, U256::ZERO);

@@ -3,16 +3,9 @@
 use std::fmt;
 
 use foldhash::HashSet;
+use txguard_trace::text::escape_markup as escape;
 
-use crate::{Explanation, printable, text::MOST_INDENT};
-
-pub(crate) fn escape(text: &str) -> String {
-    printable(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
+use crate::{Explanation, text::MOST_INDENT};
 
 impl Explanation<'_> {
     /// A self-contained page, with a picture of the money flow and findings that link to their frames.

@@ -10,9 +10,9 @@ mod text;
 
 use foldhash::HashSet;
 use txguard_detect::{Prices, Report};
-use txguard_trace::{Address, Change, Frame, Names, Trace};
+use txguard_trace::{Address, Change, Frame, Names, Trace, text::printable};
 
-pub use crate::table::{TABLE_HEADER, printable, table_row};
+pub use crate::table::{TABLE_HEADER, table_row};
 
 /// A transaction with its report. `Display` gives the text for a terminal.
 #[derive(Debug)]

@@ -1,8 +1,8 @@
 //! The money flow as a sequence chart: a column for each account, an arrow for each route.
 
-use txguard_trace::Address;
+use txguard_trace::{Address, text::escape_markup as escape};
 
-use crate::{Explanation, html::escape, routes::Route};
+use crate::{Explanation, routes::Route};
 
 const MOST_ACCOUNTS: usize = 8;
 const MOST_ROUTES: usize = 24;
@@ -48,19 +48,22 @@ impl Explanation<'_> {
         };
         let (width, height) = (COLUMN * accounts.len() + COLUMN / 2, ROW * (routes.len() + 1) + 20);
         let columns = accounts.iter().map(|&account| {
-            let (x, name, class) = (x(account), escape(&self.account(account)), if is_cited(&account) { "account cited" } else { "account" });
-            format!(r#"<g class="{class}"><title>{account:#x}</title><text x="{x}" y="16">{name}</text><path d="M{x} 24V{height}"/></g>"#)
+            let (x, name) = (x(account), escape(&self.account(account)));
+            let class = if is_cited(&account) { "account cited" } else { "account" };
+            let label = format!(r#"<text x="{x}" y="16">{name}</text>"#);
+            let line = format!(r#"<path d="M{x} 24V{height}"/>"#);
+            format!(r#"<g class="{class}"><title>{account:#x}</title>{label}{line}</g>"#)
         });
         let arrows = (1..).zip(&routes).map(|(row, route)| {
             let ([from, to], y) = (route.ends.map(x), 24 + ROW * row);
-            let (head, link) = (if to > from { -8 } else { 8 }, route.frame.filter(|&frame| is_shown(frame)));
-            let link = link.map_or(String::new(), |frame| format!(r##" href="#f{}""##, frame.index()));
-            format!(
-                r#"<a class="route"{link}><path d="M{from} {y}H{to}m{head} -4L{to} {y}l{head} 4"/><text x="{}" y="{}">{}</text></a>"#,
-                (from + to) / 2,
-                y - 7,
-                escape(&self.caption(route)),
-            )
+            let (head, link) =
+                (if to > from { -8 } else { 8 }, route.frame.filter(|&frame| is_shown(frame)));
+            let link =
+                link.map_or(String::new(), |frame| format!(r##" href="#f{}""##, frame.index()));
+            let path = format!(r#"<path d="M{from} {y}H{to}m{head} -4L{to} {y}l{head} 4"/>"#);
+            let (middle, above, caption) = ((from + to) / 2, y - 7, escape(&self.caption(route)));
+            let label = format!(r#"<text x="{middle}" y="{above}">{caption}</text>"#);
+            format!(r#"<a class="route"{link}>{path}{label}</a>"#)
         });
         let parts: String = columns.chain(arrows).collect();
         let svg = format!(

@@ -1,8 +1,9 @@
 //! Reports as the rows of a table.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
 use txguard_detect::Report;
+use txguard_trace::text::printable;
 
 /// The heading over [`table_row`]s.
 pub const TABLE_HEADER: &str = "VERDICT     SCORE  FRAMES  TRANSACTION";
@@ -28,14 +29,4 @@ pub fn table_row(report: &Report) -> impl fmt::Display {
             None => Ok(()),
         }
     })
-}
-
-/// Text that a terminal only shows: control characters, and those that reorder or hide text, are
-/// written as escapes.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let plain = |c: char| matches!(c, '\'' | '"' | '\\') || c.escape_debug().len() == 1;
-    if text.chars().all(plain) {
-        return text.into();
-    }
-    text.chars().flat_map(|c| if plain(c) { vec![c] } else { c.escape_debug().collect() }).collect()
 }

@@ -1,6 +1,6 @@
 use std::convert::Infallible;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use txguard_trace::{Error, Trace, files::Inputs};
 
 use crate::{Label, Labels, Usage, labels};
@@ -28,7 +28,7 @@ impl Sample {
     }
 
     /// Whether it is in the two fifths of all groups that pre-training with labels leaves out.
-    pub fn is_held_out(&self) -> bool {
+    pub(crate) fn is_held_out(&self) -> bool {
         labels::is_held_out(&self.group)
     }
 
@@ -50,6 +50,8 @@ pub struct Corpus {
     pub samples: Vec<Sample>,
     /// How many transactions had no label, and were left out.
     pub unlabelled: usize,
+    /// How many labels named no transaction that was read.
+    pub unmatched: usize,
     /// What could not be read.
     pub errors: Vec<Error>,
     places: HashMap<String, usize>,
@@ -58,18 +60,21 @@ pub struct Corpus {
 impl Corpus {
     /// Reads the transactions that have labels.
     pub fn load(inputs: &Inputs, labels: &Labels) -> Self {
-        let mut corpus = Self::default();
+        let (mut corpus, mut matched) = (Self::default(), HashSet::default());
         let Ok(()) = inputs.process(Vec::push, |traces| {
             for trace in traces {
-                match trace.map(|trace| labels.get(trace.tx()).map(|label| (label.clone(), trace)))
-                {
-                    Ok(Some((label, trace))) => corpus.add(trace, label),
+                match trace.map(|trace| labels.find(trace.tx()).map(|found| (found, trace))) {
+                    Ok(Some(((name, label), trace))) => {
+                        matched.insert(name);
+                        corpus.add(trace, label.clone());
+                    }
                     Ok(None) => corpus.unlabelled += 1,
                     Err(error) => corpus.errors.push(error),
                 }
             }
             Ok::<_, Infallible>(())
         });
+        corpus.unmatched = labels.in_use().filter(|name| !matched.contains(name)).count();
         corpus
     }
 

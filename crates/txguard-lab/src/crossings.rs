@@ -35,30 +35,23 @@ impl Crossings {
     /// Adds a file with the columns `side` (`request` or `release`), `id`, `recipient` and
     /// `amount`, and optionally `hash`.
     pub fn read(&mut self, path: &Path) -> Result<(), Error> {
-        let mut read = || {
-            let mut table = Table::open(path, &["side", ID, RECIPIENT, "amount"])?;
-            while let Some(row) = table.next_row()? {
-                let is_request = row.parse("side", "request or release", |side| {
-                    match side.to_lowercase().as_str() {
-                        "request" | "deposit" => Some(true),
-                        "release" | "withdrawal" => Some(false),
-                        _ => None,
-                    }
-                });
-                self.lost_requests |= !matches!(is_request, Ok(false))
-                    && (is_request.is_err() || crossing(row).is_err());
-                match is_request.and_then(|is_request| Ok((is_request, crossing(row)?))) {
-                    Ok((true, crossing)) => self.requests.push(crossing),
-                    Ok((false, crossing)) => self.releases.push(Release {
-                        crossing,
-                        hash: row.text("hash|transaction_hash|tx_hash").into(),
-                    }),
-                    Err(error) => self.errors.push(error.in_file(path)),
+        let mut table = Table::open(path, &["side", ID, RECIPIENT, "amount"])
+            .map_err(|error| error.in_file(path))?;
+        while let Some(row) = table.next_row().transpose() {
+            let mut may_be_request = true;
+            let added = row.and_then(|row| {
+                may_be_request = is_request(row)?;
+                let (crossing, hash) = (crossing(row)?, row.text("hash|transaction_hash|tx_hash"));
+                match may_be_request {
+                    true => self.requests.push(crossing),
+                    false => self.releases.push(Release { crossing, hash: hash.into() }),
                 }
-            }
-            Ok(())
-        };
-        read().map_err(|error: Error| error.in_file(path))
+                Ok(())
+            });
+            self.lost_requests |= may_be_request && added.is_err();
+            self.errors.extend(added.err().map(|error| error.in_file(path)));
+        }
+        Ok(())
     }
 
     /// Each release's outcome. The requests do not count as complete if one could not be read.
@@ -67,6 +60,14 @@ impl Crossings {
             self.releases.iter().map(|release| release.crossing.clone()).collect();
         reconcile(&self.requests, &releases, requests_complete && !self.lost_requests)
     }
+}
+
+fn is_request(row: Row<'_>) -> Result<bool, Error> {
+    row.parse("side", "request or release", |side| match side.to_lowercase().as_str() {
+        "request" | "deposit" => Some(true),
+        "release" | "withdrawal" => Some(false),
+        _ => None,
+    })
 }
 
 fn crossing(row: Row<'_>) -> Result<Crossing, Error> {

@@ -101,7 +101,18 @@ impl Labels {
 
     /// A transaction's label.
     pub fn get(&self, tx: &TxInfo) -> Option<&Label> {
-        self.0.get(&key(tx)?).or_else(|| self.0.get(&normalise(tx.id.as_deref()?)))
+        self.find(tx).map(|(_, label)| label)
+    }
+
+    /// A transaction's label, after the name that it is listed under.
+    pub(crate) fn find(&self, tx: &TxInfo) -> Option<(&String, &Label)> {
+        let by_id = || self.0.get_key_value(&normalise(tx.id.as_deref()?));
+        self.0.get_key_value(&key(tx)?).or_else(by_id)
+    }
+
+    /// The names whose rows are not to be ignored.
+    pub(crate) fn in_use(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter(|(_, label)| label.usage != Usage::Ignore).map(|(name, _)| name)
     }
 }
 

@@ -9,7 +9,10 @@ use txguard_detect::{Context, Model, Thresholds, features::Embedding};
 use txguard_graph2vec::{Document, Graph2Vec};
 use txguard_trace::Trace;
 
-use crate::{Corpus, Error, Recipe, Sample, Usage, Variation, eval::Scored};
+use crate::{
+    Corpus, Error, Recipe, Sample, Usage, Variation,
+    eval::{Scored, Summary},
+};
 
 /// The false-alarm rates at which `suspicious` and `malicious` begin.
 pub(crate) const FALSE_ALARMS: [f64; 2] = [1e-3, 1e-4];
@@ -65,6 +68,10 @@ impl<'a, C> Trial<'a, C> {
 
     /// Scores above which 0.1% and 0.01% of the benign test rows lie at most. Each is midway to
     /// the next attack's, which loses none and leaves a margin where the rows are few.
+    ///
+    /// Where no attack lies above the first, as when a few neighbours all vote against one benign
+    /// row, the model would never fire. `suspicious` then begins where the classifier itself
+    /// says attack, at one half, or lower if no attack scores that.
     pub fn thresholds(&self) -> Thresholds {
         let rows = self.scored();
         let scores = |attack| {
@@ -72,19 +79,23 @@ impl<'a, C> Trial<'a, C> {
                 .filter(move |row| row.sample.label.attack == attack)
                 .filter_map(|row| row.score)
         };
-        let [suspicious, malicious] = FALSE_ALARMS.map(|rate| {
+        let [mut suspicious, malicious] = FALSE_ALARMS.map(|rate| {
             let least = Ranking::new([], scores(false)).threshold(rate).clamp(0.0, 1.0);
             least.midpoint(
                 scores(true).filter(|&score| score > least).reduce(f64::min).unwrap_or(least),
             )
         });
+        if let Some(best) = scores(true).reduce(f64::max).filter(|&best| best <= suspicious) {
+            let lower = rows.iter().filter_map(|row| row.score).filter(|&score| score < best);
+            suspicious = best.midpoint(lower.fold(0.0, f64::max)).min(0.5);
+        }
         Thresholds { suspicious, malicious: malicious.max(suspicious) }
     }
 }
 
 impl Fitted<txguard_classify::Model> {
     /// The fit as a model file.
-    pub fn to_model(&self, thresholds: Thresholds, training: serde_json::Value) -> Model {
+    pub(crate) fn to_model(&self, thresholds: Thresholds, training: serde_json::Value) -> Model {
         let Self { classifier, features, classes, graph2vec, transformer } = self;
         Model {
             features: features.clone(),
@@ -158,7 +169,7 @@ impl<'a, L: Learner> Study<'a, L> {
         let groups = self
             .samples
             .iter()
-            .filter(|sample| class(sample) == 2)
+            .filter(|sample| class(sample) == 2 && among(sample))
             .map(|sample| &sample.group)
             .collect::<BTreeSet<_>>();
         if folds < 2 || groups.len() < folds {
@@ -258,8 +269,9 @@ impl<'a, L: Learner> Study<'a, L> {
 }
 
 impl<L: Learner<Fitted = txguard_classify::Model> + Serialize> Study<'_, L> {
-    /// Fits on everything, with thresholds from the out-of-fold scores of `folds` folds.
-    pub fn train(&self, folds: usize) -> Result<Model, Error> {
+    /// Fits on everything, with thresholds from the out-of-fold scores of `folds` folds. The
+    /// summary is of those scores at those thresholds.
+    pub fn train(&self, folds: usize) -> Result<(Model, Summary), Error> {
         let (trial, whole) =
             rayon::join(|| self.cross_validate(folds), || self.hold_out(|_, _| Some(false)));
         let count = |attack, synthetic| {
@@ -283,7 +295,9 @@ impl<L: Learner<Fitted = txguard_classify::Model> + Serialize> Study<'_, L> {
             "benign": count(false, false),
             "false_alarms": FALSE_ALARMS,
         });
-        Ok(whole?.fitted.to_model(trial?.thresholds(), training))
+        let (whole, trial) = (whole?, trial?);
+        let thresholds = trial.thresholds();
+        Ok((whole.fitted.to_model(thresholds, training), Summary::at(&trial.scored(), thresholds)))
     }
 }
 
@@ -301,14 +315,18 @@ fn embedder<'v>(graph2vec: Option<&Graph2Vec>) -> impl FnMut(&'v View) -> Vec<f3
 }
 
 /// Boosts a model further on one's own transactions, such as its false alarms, without the data
-/// that it was trained on. Its thresholds stay as they are.
-pub fn refine(model: &Model, corpus: &Corpus) -> Result<Model, Error> {
+/// that it was trained on. Its thresholds stay as they are. `synthetic_weight` is as in a
+/// [`Recipe`].
+pub fn refine(model: &Model, corpus: &Corpus, synthetic_weight: f64) -> Result<Model, Error> {
     let (extractor, mut data) = (model.extractor([])?, Dataset::new(&model.features));
     for sample in corpus.samples.iter().filter(|sample| sample.trace.coverage().calls) {
         let own_class =
             model.classes.iter().position(|name| Some(name) == sample.label.category.as_ref());
         let class = if sample.label.attack { own_class.unwrap_or(1).max(1) } else { 0 };
-        data.push(&extractor.row(&Context::new(&sample.trace)), class, 50.0)?;
+        let weight = if sample.label.usage == Usage::Synthetic { synthetic_weight } else { 1.0 };
+        if weight > 0.0 {
+            data.push(&extractor.row(&Context::new(&sample.trace)), class, 50.0 * weight)?;
+        }
     }
     let boosting = Boosting { rounds: 40, depth: 8, min_leaf_weight: 0.01, ..Boosting::default() };
     let training = json!({"base": model.training, "refined_on": data.len(), "learner": boosting});

@@ -139,10 +139,16 @@ impl Follower {
         None
     }
 
-    /// The events as a stream, each with the cursor to save once it has been acted on.
-    pub fn into_stream(self) -> impl Stream<Item = (Event, Cursor)> + Send {
-        stream::unfold(self, |mut follower| async move {
-            follower.next().await.map(|event| ((event, follower.cursor.clone()), follower))
+    /// A stream of what `judge` makes of each event, with the cursor to save once that has been
+    /// acted on. `judge` gets the follower too, to [`flag`](Self::flag) transactions.
+    pub fn into_stream<T>(
+        self,
+        judge: impl FnMut(Event, &mut Self) -> T + Send,
+    ) -> impl Stream<Item = (T, Cursor)> + Send {
+        stream::unfold((self, judge), |(mut follower, mut judge)| async move {
+            let event = follower.next().await?;
+            let judged = judge(event, &mut follower);
+            Some(((judged, follower.cursor.clone()), (follower, judge)))
         })
     }
 

@@ -6,7 +6,7 @@ use std::{
 use alloy_primitives::{Address, B256, Bytes, U64};
 use alloy_provider::{Provider, RootProvider};
 use serde_json::json;
-use txguard_evm::{Executor, Header, Prestate, Transaction};
+use txguard_evm::{Executor, Header, Prestate, Rules, Transaction};
 use txguard_trace::{Trace, abi::Words};
 
 use crate::{
@@ -136,7 +136,8 @@ impl Node {
         head: &Header,
         transactions: &[Transaction],
     ) -> Result<Vec<Trace>, Error> {
-        let executor = self.executor(head.next());
+        let mut executor = self.executor(head.next());
+        executor.rules = Rules::for_simulation(self.0.chain_id, &executor.header);
         self.with_state(Prestate::default(), head.number.to(), |state| {
             executor.simulate(state, transactions)
         })

@@ -1,8 +1,56 @@
-//! Reading ABI-encoded data that cannot be trusted to be well formed.
+//! Signatures, and ABI-encoded data that cannot be trusted to be well formed.
 
 use std::fmt;
 
-use alloy_primitives::{Address, U256, hex};
+use alloy_json_abi::{Event, parser::TypeSpecifier};
+use alloy_primitives::{Address, Selector, U256, hex, keccak256};
+
+/// The selector of a canonical signature.
+pub fn selector(signature: &str) -> Selector {
+    Selector::from_slice(&keccak256(signature)[..4])
+}
+
+/// The first signature in a line of text, in its canonical form. A declaration that names a type
+/// of its own gives none, since what is hashed for that type is not known.
+///
+/// ```
+/// use txguard_trace::abi::find_signature;
+///
+/// let found = find_signature("function run(address to, uint[] calldata ids) external");
+/// assert_eq!(found.as_deref(), Some("run(address,uint256[])"));
+/// assert_eq!(find_signature("function run(IERC20 token)"), None);
+/// ```
+pub fn find_signature(line: &str) -> Option<String> {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+    let (mut depth, mut start) = (0_usize, 0);
+    line.match_indices(['(', ')']).find_map(|(at, bracket)| {
+        if bracket == "(" {
+            if depth == 0 {
+                start = line[..at].trim_end().trim_end_matches(in_name).len();
+            }
+            depth += 1;
+            return None;
+        }
+        depth = depth.checked_sub(1)?;
+        (depth == 0).then(|| canonical(&line[start..=at]))?
+    })
+}
+
+fn canonical(declaration: &str) -> Option<String> {
+    // alloy takes no names inside a tuple, so only the first word of each parameter is kept.
+    let (mut bare, mut after_tuple) = (String::new(), false);
+    for part in declaration.split_inclusive(['(', ',', ')']) {
+        let (words, mark) = part.split_at(part.len() - 1);
+        let first = words.split_whitespace().next();
+        bare.extend(first.filter(|word| !after_tuple || word.starts_with('[')));
+        bare.push_str(mark);
+        after_tuple = mark == ")";
+    }
+    let event = Event::parse(&bare).ok()?;
+    let signature = event.signature();
+    let types = TypeSpecifier::parse(signature.get(event.name.len()..)?).ok()?;
+    (signature == declaration || types.try_basic_solidity().is_ok()).then_some(signature)
+}
 
 /// Bytes read as 32-byte words. A read that does not fit gives `None`.
 ///

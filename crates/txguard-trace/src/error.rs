@@ -49,6 +49,15 @@ pub enum Error {
         /// Counted from 1.
         line: u64,
     },
+    /// A quote in a CSV file is never closed. The rows after its line can still be read.
+    #[error("line {line}: a cell's opening quote is not closed")]
+    OpenQuote {
+        /// Counted from 1.
+        line: u64,
+    },
+    /// A file or stream that was asked for by name is empty, as after a failed download.
+    #[error("it is empty")]
+    Empty,
     /// The input could not be read or decompressed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

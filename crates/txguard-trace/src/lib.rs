@@ -15,6 +15,7 @@ mod names;
 mod normalise;
 mod read;
 mod receipt;
+pub mod text;
 mod trace;
 mod write;
 

@@ -44,6 +44,14 @@ impl Trace {
         Ok(())
     }
 
+    /// Takes the hash of a receipt that came alone with this trace: the two replies about one
+    /// transaction need no hash to belong together.
+    pub(crate) fn pair_with(&mut self, receipt: &Self) {
+        if self.tx.sender.zip(receipt.tx.sender).is_none_or(|(own, other)| own == other) {
+            self.tx.hash = self.tx.hash.or(receipt.tx.hash);
+        }
+    }
+
     /// Replaces the logs with the receipt's, which has them all and in their true order.
     fn take_logs(&mut self, receipt: &Self) {
         let mut placed = HashMap::<_, VecDeque<LogData>>::default();

@@ -12,6 +12,7 @@ pub use txguard_detect::{
     poisoning::{Entry, History},
 };
 use txguard_evm::{Header, State};
+use txguard_trace::Address;
 
 pub use crate::{
     report::{AssetChange, Check, Grant},
@@ -77,6 +78,21 @@ pub enum Error {
     /// The request could be read in two ways, or is incomplete.
     #[error("the request is malformed: {0}")]
     Malformed(&'static str),
+    /// It is in the first format of `eth_signTypedData`.
+    #[error("typed data from before EIP-712 (version 1) is not read")]
+    OldTypedData,
+    /// The chain may run what the simulation could not.
+    #[error("the simulation halted on an opcode that it does not know, and the chain may")]
+    Opcode,
+    /// A user operation's account does not exist yet, and the operation does not make it.
+    #[error("the account {0} has no code, so the operation's call data could not be run")]
+    NoCode(Address),
+    /// An order is paid in a token whose worth is not known.
+    #[error("the order is paid in {0}, which has no known price")]
+    Unpriced(Address),
+    /// A side check that could change the verdict lacks state.
+    #[error("the state that the check `{0}` reads is lacking")]
+    SideCheck(&'static str),
     /// The simulation lacks state.
     #[error(transparent)]
     Simulation(#[from] txguard_evm::Error),

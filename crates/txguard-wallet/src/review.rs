@@ -17,6 +17,9 @@ pub(crate) enum Level {
     Malicious,
 }
 
+/// The one side check that only describes, and so cannot change a verdict.
+pub(crate) const TOKEN_DETAILS: &str = "token-details";
+
 pub(crate) struct Review<'a> {
     pub(crate) env: Environment<'a>,
     pub(crate) executor: Executor,
@@ -29,6 +32,8 @@ pub(crate) struct Review<'a> {
     findings: Vec<(Level, Finding)>,
     missing: BTreeSet<&'static str>,
     needs: BTreeSet<Need>,
+    /// The first reason why the request cannot be called benign.
+    doubt: Option<Error>,
 }
 
 impl<'a> Review<'a> {
@@ -36,7 +41,7 @@ impl<'a> Review<'a> {
         let (hash, frames, described, assets, approvals, findings, missing, needs) =
             Default::default();
         Self {
-            executor: Executor::new(env.chain_id, env.header.clone()),
+            executor: Executor::for_simulation(env.chain_id, env.header.clone()),
             env,
             hash,
             frames,
@@ -46,11 +51,17 @@ impl<'a> Review<'a> {
             findings,
             missing,
             needs,
+            doubt: None,
         }
     }
 
     pub(crate) fn report(&mut self, level: Level, finding: Finding) {
         self.findings.push((level, finding));
+    }
+
+    /// Rules out `benign`. The other checks go on, for they may find worse.
+    pub(crate) fn doubt(&mut self, reason: Error) {
+        self.doubt.get_or_insert(reason);
     }
 
     /// The state before the request. The fee's recipient matters to no outcome, so it is not asked for.
@@ -91,6 +102,11 @@ impl<'a> Review<'a> {
         needs: impl IntoIterator<Item = Need>,
     ) -> Option<T> {
         self.missing.insert(probe);
+        let mut needs = needs.into_iter().peekable();
+        // The read that is lacking may be the one that shows the harm.
+        if needs.peek().is_some() && probe != TOKEN_DETAILS {
+            self.doubt(Error::SideCheck(probe));
+        }
         self.needs.extend(needs);
         None
     }
@@ -99,6 +115,7 @@ impl<'a> Review<'a> {
         if let Some(Error::Simulation(txguard_evm::Error::Missing(needs))) = &error {
             self.lack::<()>("state", needs.iter().copied());
         }
+        let error = error.or(self.doubt);
         self.findings.sort_by_key(|(level, _)| std::cmp::Reverse(*level));
         let score =
             self.findings.first().map_or(0.0, |(level, _)| [0.2, 0.7, 0.95][*level as usize]);

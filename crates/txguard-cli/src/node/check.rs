@@ -13,9 +13,8 @@ use tokio::time::{Instant, timeout_at};
 use txguard::{
     Verdict,
     evm::Snapshot,
-    explain::printable,
     rpc::Node,
-    trace::Allowance,
+    trace::{Allowance, text::printable},
     wallet::{Check, Environment, Options, Request, check, check_live},
 };
 
@@ -71,14 +70,11 @@ impl CheckRequest {
         let unreadable =
             checked.as_ref().inspect_err(|error| complain(format_args!("{error:#}"))).is_err();
         let result = checked.unwrap_or_else(|error| Check::unreadable(format_args!("{error:#}")));
-        writeln!(
-            io::stdout(),
-            "{}",
-            if self.json { serde_json::to_string(&result)? } else { describe(&result) }
-        )?;
+        let text = if self.json { serde_json::to_string(&result)? } else { describe(&result) };
+        let printed = writeln!(io::stdout(), "{text}").map_err(Into::into);
         let mut counts = Counts::default();
         counts[result.verdict as usize] = 1;
-        Ok(Status::of(unreadable, self.fail_on, counts))
+        Status::of(unreadable, self.fail_on, counts).after(printed, None)
     }
 
     fn check(&self) -> Result<Check> {
@@ -138,7 +134,7 @@ fn describe(check: &Check) -> String {
     });
     let approvals = check.approvals.iter().map(|grant| {
         let what = match grant.allowance {
-            Allowance::Amount(units) if units.bit_len() > 127 => "any amount".into(),
+            Allowance::Amount(_) if grant.allowance.is_unlimited() => "any amount".into(),
             Allowance::Amount(units) => amount(units.to_string(), grant.decimals),
             Allowance::Item(id) => format!("item {id}"),
             Allowance::All(granted) => if granted { "every item" } else { "no item" }.into(),

@@ -2,10 +2,12 @@
 
 mod check;
 mod fetch;
+mod printer;
 mod progress_file;
-mod report;
+mod scan;
 #[cfg(feature = "lab")]
 mod traces;
+mod watch;
 
 use std::{ops::RangeInclusive, time::Duration};
 
@@ -18,11 +20,7 @@ use txguard::{
 
 #[cfg(feature = "lab")]
 pub(crate) use self::traces::each_trace;
-pub(crate) use self::{
-    check::CheckRequest,
-    fetch::Fetch,
-    report::{Watch, scan},
-};
+pub(crate) use self::{check::CheckRequest, fetch::Fetch, scan::scan, watch::Watch};
 
 #[derive(Args)]
 pub(crate) struct Connection {
@@ -90,9 +88,14 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
+fn block_number(text: &str) -> Result<u64> {
+    let number = text.strip_prefix("0x").map_or(text.parse(), |hex| u64::from_str_radix(hex, 16));
+    number.with_context(|| format!("{text:?} is not a block's number, in decimal or after 0x"))
+}
+
 fn range(text: &str) -> Result<RangeInclusive<u64>> {
     let (first, last) = text.split_once("..").unwrap_or((text, text));
-    let blocks = first.parse()?..=last.trim_start_matches('=').parse()?;
+    let blocks = block_number(first)?..=block_number(last.trim_start_matches('='))?;
     ensure!(!blocks.is_empty() && *blocks.end() < u64::MAX, "the range ends before it starts");
     Ok(blocks)
 }
@@ -120,8 +123,14 @@ impl Connection {
     }
 }
 
+const SELECTION: [&str; 2] = ["hashes", "blocks"];
+
 /// Makes a command's paths an alternative to a [`Selection`].
 pub(crate) fn or_from_a_node(paths: clap::Arg) -> clap::Arg {
-    let selection = ["hashes", "blocks"];
-    paths.required(false).required_unless_present_any(selection).conflicts_with_all(selection)
+    not_from_a_node(paths).required(false).required_unless_present_any(SELECTION)
+}
+
+/// Refuses a flag together with a [`Selection`].
+pub(crate) fn not_from_a_node(flag: clap::Arg) -> clap::Arg {
+    flag.conflicts_with_all(SELECTION)
 }

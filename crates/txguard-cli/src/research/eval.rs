@@ -1,23 +1,17 @@
 //! `txguard eval`.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use txguard::lab::{
-    Study, Trial,
+    Sample, Study, Trial,
     eval::{BridgeGuardTables, Robustness, Summary, curves_svg, scores_csv},
 };
 
 use super::Experiment;
-use crate::{
-    Status,
-    io::{while_showing, write_whole},
-};
+use crate::{Status, io::while_showing, output};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Split {
@@ -27,7 +21,7 @@ enum Split {
     Unlocked,
     /// The locked fifth, with a model and thresholds from the rest
     Locked,
-    /// From 2024 on, with a model from before
+    /// From 2024 on, with a model and thresholds from before
     Time,
 }
 
@@ -60,11 +54,12 @@ pub(crate) struct Eval {
     /// Print BridgeGuard's Tables 1 and 2 instead, over this many repeats
     #[arg(long, value_name = "REPEATS", num_args = 0..=1, default_missing_value = "10", require_equals = true)]
     #[arg(conflicts_with_all = ["features", "classifier", "split", "robustness", "svg", "scores"])]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     bridgeguard: Option<u64>,
-    /// Draw the curves into this file
+    /// Draw the curves into this file; - prints them instead of the rest
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
-    /// Write each test row's score into this CSV
+    /// Write each test row's score into this CSV; - prints it instead of the rest
     #[arg(long, value_name = "FILE")]
     scores: Option<PathBuf>,
     /// Print JSON instead of tables
@@ -81,13 +76,14 @@ impl Eval {
             Some(EvalOther::Solidity(command)) => return command.run(),
             None => {}
         }
+        let outputs = self.svg.iter().chain(&self.scores);
+        output::check(outputs.clone(), self.experiment.files())?;
         let (recipe, (mut corpus, status)) =
             (self.experiment.recipe()?, self.experiment.data.corpus()?);
-        let mut out = io::stdout();
         if let Some(repeats) = self.bridgeguard {
             let tables = while_showing("training", || BridgeGuardTables::of(&corpus, repeats))?;
-            if self.json { writeln!(out, "{}", json!(tables)) } else { write!(out, "{tables}") }?;
-            return Ok(status);
+            let text = if self.json { format!("{}\n", json!(tables)) } else { tables.to_string() };
+            return output::print_unless(outputs, text).map(|()| status);
         }
         corpus.retain(|sample| self.split != Split::Unlocked || !sample.is_locked());
         if self.held_out {
@@ -95,19 +91,14 @@ impl Eval {
         }
         let (trial, preset) = while_showing("training", || -> Result<_> {
             let (study, folds) = (Study::new(&corpus, &recipe)?, self.experiment.folds);
-            Ok(match self.split {
-                Split::Folds | Split::Unlocked => (study.cross_validate(folds)?, None),
-                Split::Time => (Trial(vec![study.hold_out(|_, sample| sample.is_recent())?]), None),
-                Split::Locked => {
-                    let thresholds = study
-                        .cross_validate_among(folds, |sample| !sample.is_locked())?
-                        .thresholds();
-                    (
-                        Trial(vec![study.hold_out(|_, sample| Some(sample.is_locked()))?]),
-                        Some(thresholds),
-                    )
-                }
-            })
+            let is_test: fn(&Sample) -> Option<bool> = match self.split {
+                Split::Folds | Split::Unlocked => return Ok((study.cross_validate(folds)?, None)),
+                Split::Time => Sample::is_recent,
+                Split::Locked => |sample| Some(sample.is_locked()),
+            };
+            let rest =
+                study.cross_validate_among(folds, |sample| is_test(sample) == Some(false))?;
+            Ok((Trial(vec![study.hold_out(|_, sample| is_test(sample))?]), Some(rest.thresholds())))
         })?;
         let scored = trial.scored();
         ensure!(
@@ -123,14 +114,13 @@ impl Eval {
         };
         let robustness = self.robustness.then(|| while_showing("checking", check)).transpose()?;
 
-        self.svg.map_or(Ok(()), |path| write_whole(&path, curves_svg(&scored)))?;
-        self.scores.map_or(Ok(()), |path| write_whole(&path, scores_csv(&scored)?))?;
-        if self.json {
-            writeln!(out, "{}", json!({"summary": summary, "robustness": robustness}))?;
-        } else {
-            write!(out, "{summary}")?;
-            robustness.map_or(Ok(()), |robustness| write!(out, "\n{robustness}"))?;
-        }
-        Ok(status)
+        output::write(self.svg.as_ref(), || Ok(curves_svg(&scored)))?;
+        output::write(self.scores.as_ref(), || Ok(scores_csv(&scored)?))?;
+        let text = match (self.json, &robustness) {
+            (true, _) => format!("{}\n", json!({"summary": summary, "robustness": robustness})),
+            (false, Some(robustness)) => format!("{summary}\n{robustness}"),
+            (false, None) => summary.to_string(),
+        };
+        output::print_unless(outputs, text).map(|()| status)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use txguard::lab::Labels;
 
@@ -10,13 +10,15 @@ use super::FeatureSets;
 use crate::{
     Status,
     io::{complain, say},
-    settings::{Sources, read_model},
+    settings::{LimitsFile, Sources, read_model},
 };
 
 #[derive(Args)]
 pub(crate) struct Export {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    limits: LimitsFile,
     #[command(flatten)]
     features: FeatureSets,
     /// Add each transaction's label, category and group from this CSV
@@ -30,10 +32,13 @@ pub(crate) struct Export {
 impl Export {
     pub(crate) fn run(self) -> Result<Status> {
         let (inputs, labels) =
-            (self.sources.inputs(Default::default()), self.labels.map(Labels::open).transpose()?);
+            (self.sources.inputs(self.limits.read()?), self.labels.map(Labels::open).transpose()?);
         let features = self.features.load()?;
         let graph2vec = match (&features.graph2vec, &self.model) {
-            (None, _) => None,
+            (None, None) => None,
+            (None, Some(_)) => {
+                bail!("--model is for the `global` features, which are not among those chosen")
+            }
             (Some(_), Some(path)) => Some(
                 read_model(path)?.graph2vec.context("the model was trained without graph2vec")?,
             ),

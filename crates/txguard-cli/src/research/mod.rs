@@ -17,7 +17,7 @@ pub(crate) use self::{eval::Eval, export::Export, train::Train};
 use crate::{
     Status,
     io::{complain, say, while_showing},
-    settings::Sources,
+    settings::{LimitsFile, Sources},
 };
 
 #[derive(Args)]
@@ -64,6 +64,8 @@ enum Classifier {
 pub(crate) struct Labelled {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    limits: LimitsFile,
     /// A CSV with the columns hash and label, and optionally category, incident, date and use
     #[arg(long, value_name = "FILE", required = true)]
     labels: Option<PathBuf>,
@@ -75,9 +77,8 @@ impl Labelled {
             .num_threads(self.sources.threads.map_or(0, usize::from))
             .build_global()?;
         let labels = Labels::open(self.labels.as_ref().context("--labels is missing")?)?;
-        let corpus = while_showing("reading", || {
-            Corpus::load(&self.sources.inputs(Default::default()), &labels)
-        });
+        let inputs = self.sources.inputs(self.limits.read()?);
+        let corpus = while_showing("reading", || Corpus::load(&inputs, &labels));
         corpus.errors.iter().for_each(complain);
         let attacks = corpus.samples.iter().filter(|sample| sample.label.attack).count();
         say(format_args!(
@@ -85,6 +86,9 @@ impl Labelled {
             corpus.samples.len() - attacks,
             corpus.unlabelled
         ));
+        if corpus.unmatched > 0 {
+            say(format_args!("warning: {} labels match no transaction", corpus.unmatched));
+        }
         let status = if corpus.errors.is_empty() { Status::Done } else { Status::Unreadable };
         Ok((corpus, status))
     }
@@ -115,6 +119,13 @@ struct Experiment {
 }
 
 impl Experiment {
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let settings = self.data.labels.iter().chain(&self.data.limits.config);
+        #[cfg(feature = "pretrain")]
+        let settings = settings.chain(&self.features.weights.weights);
+        self.data.sources.files().into_iter().chain(settings.cloned())
+    }
+
     fn recipe(&self) -> Result<Recipe> {
         let mut recipe = Recipe::boosted(self.features.load()?);
         recipe.learner = match self.classifier {

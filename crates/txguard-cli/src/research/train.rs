@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use txguard::{detect::Model, lab::Study};
+use txguard::{
+    detect::Model,
+    lab::{Study, eval::Summary},
+};
 
 use super::Experiment;
 use crate::{
     Status,
-    io::{while_showing, write_whole},
+    io::{say, while_showing},
+    output,
     settings::read_model,
 };
 
@@ -31,7 +35,7 @@ pub(crate) struct Train {
     #[arg(long, short, value_name = "FILE", required = true)]
     out: Option<PathBuf>,
     /// Boost this model further instead of fitting a new one; `shipped` is the built-in one
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "classifier", "by_category", "plain", "folds"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "classifier", "by_category", "plain", "folds", "seed"])]
     base: Option<PathBuf>,
 }
 
@@ -42,17 +46,35 @@ impl Train {
             Some(TrainOther::Solidity(command)) => return command.run(),
             None => {}
         }
+        output::check(&self.out, self.experiment.files())?;
         let read = |path: &Path| {
             if path == "shipped" { Ok(Model::from_json(Model::SHIPPED)?) } else { read_model(path) }
         };
         let base = self.base.as_deref().map(read).transpose()?;
         let (recipe, (corpus, status)) =
             (self.experiment.recipe()?, self.experiment.data.corpus()?);
-        let model = while_showing("training", || match &base {
-            Some(base) => txguard::lab::refine(base, &corpus),
-            None => Study::new(&corpus, &recipe)?.train(self.experiment.folds),
+        let (model, tested) = while_showing("training", || match &base {
+            Some(base) => txguard::lab::refine(base, &corpus, recipe.synthetic_weight)
+                .map(|model| (model, None)),
+            None => Study::new(&corpus, &recipe)?
+                .train(self.experiment.folds)
+                .map(|(model, tested)| (model, Some(tested))),
         })?;
-        write_whole(&self.out.context("--out is missing")?, model.to_json()?)?;
-        Ok(status)
+        if let Some(tested) = tested {
+            tell_thresholds(&model, &tested);
+        }
+        output::write(self.out.as_ref(), || Ok(model.to_json()?)).map(|()| status)
+    }
+}
+
+fn tell_thresholds(model: &Model, tested: &Summary) {
+    let Some(all) = tested.slices.first() else { return };
+    let levels =
+        [("suspicious", model.thresholds.suspicious), ("malicious", model.thresholds.malicious)];
+    for (level, (verdict, threshold)) in levels.into_iter().enumerate() {
+        say(format_args!(
+            "{verdict} above {threshold:.4}; out of fold, attacks found {}, false alarms {}",
+            all.attacks[level], all.false_alarms[level]
+        ));
     }
 }

@@ -23,7 +23,8 @@ fn counts_are_those_made_by_hand() {
     let scratch = Scratch::new();
     let [a, b, c] = [0xa1, 0xb1, 0xc1].map(address);
     let dapps = format!(
-        "Name;Chain;Category;Contract addresses\nDice;1;Games;{a}\ndice;Ethereum;games;{b}, {a}\nCards;ETH;Games;{c}\nCards;bsc;Games;{c}\n"
+        "Name;Chain;Category;Contract addresses\nDice;1;Games;{a}\ndice;Ethereum;games;{b}, {a}\n\
+         Cards;ETH;Games;{c}\nCards;bsc;Games;{c}\n"
     );
     let payments = [
         payment(1, 1, 0x21, 0xa1, false),

@@ -18,7 +18,7 @@ fn state_that_is_lacking_is_not_taken_as_empty() {
     let scratch = Scratch::new();
     let state = json!({"chainId": 1, "block": {"number": "0x1600000"}, "prestate": {}});
     let state = scratch.write("state.json", state.to_string());
-    let request = scratch.write("request.json", payment(REAL, FAKE));
+    let request = scratch.write("request.json", payment(REAL, REAL));
     let result = run(&format!("check {request} --state {state} --json --fail-on unchecked"));
     assert_eq!(result.lines()[0]["verdict"], "unchecked", "{}", result.err);
     assert_ne!(result.status, 0);

@@ -8,10 +8,11 @@ use std::{
     time::Duration,
 };
 
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 use txguard::{
     Scanner, Trace,
-    rpc::{Method, Node, Options},
+    rpc::{Cursor, Event, Follower, Method, Node, Options},
     trace::{Address, CallKind, read_struct_logs},
 };
 use txguard_examples::{Chain, play};
@@ -19,7 +20,7 @@ use txguard_examples::{Chain, play};
 use crate::{
     Run, Scratch, command,
     proxy::{self, Fault, KEY},
-    run,
+    run, run_unread,
 };
 
 /// A running command, which is killed when this is dropped.
@@ -203,14 +204,18 @@ fn whole_blocks_are_the_same_from_any_endpoint_and_from_fetched_files() {
     }
 
     let folder = scratch.path("records");
-    run(&format!("fetch --rpc {} --blocks 0..9 --out {folder}", chain.url)).ok();
-    let tokens = scratch.path("tokens.csv");
-    run(&format!(
-        "fetch --rpc {} {blocks} --out {folder} --method state --tokens {tokens}",
-        chain.url
-    ))
-    .ok();
+    run(&format!("fetch --rpc {} --blocks 0x0..0x9 --out {folder}", chain.url)).ok();
+    let fetch = format!("fetch --rpc {} {blocks} --out {folder} --method state", chain.url);
+    let [tokens, again] = ["tokens.csv", "again.csv"].map(|name| scratch.path(name));
+    // The second run finds every block saved.
+    let saved = [&tokens, &again].map(|file| {
+        run(&format!("{fetch} --tokens {file}")).ok();
+        std::fs::read_to_string(file).unwrap()
+    });
+    assert_eq!(saved[0], saved[1]);
     assert_eq!(verdicts(run(&format!("scan --json {folder}"))), expected);
+    assert_eq!(run(&format!("scan --json {folder}/31337-0000000000.jsonl")).ok().out, "");
+    assert_eq!(run_unread(&format!("scan --rpc {} {blocks} --fail-on malicious", chain.url)), 2);
     // Uniswap's token has a name, and the sample tokens have none.
     let graphs = run(&format!("graphs {folder} --tokens {tokens}")).ok().out;
     assert!(
@@ -301,7 +306,8 @@ fn a_range_survives_faults_kills_and_a_reorganisation() {
         }
     }
     let canonical = |number: u64| {
-        chain.rpc("eth_getBlockByNumber", json!([format!("{number:#x}"), false])).unwrap()["transactions"].as_array().unwrap().clone()
+        let block = chain.rpc("eth_getBlockByNumber", json!([format!("{number:#x}"), false]));
+        block.unwrap()["transactions"].as_array().unwrap().clone()
     };
     (1..=40).for_each(|number| assert_eq!(held[&number], canonical(number), "block {number}"));
     assert!(lines.iter().any(|line| line["event"] == "dropped"));
@@ -314,7 +320,12 @@ fn a_half_printed_block_is_marked_or_withdrawn() {
     let (chain, scratch) = (Chain::start().unwrap(), Scratch::new());
     mine(&chain, 1, 1, 1);
     let first_line = |hash: &Value| {
-        let cursor = json!({"format": 1, "chainId": 31337, "cursor": {"next": 1, "recent": []}, "printing": {"number": 1, "hash": hash, "flagged": []}});
+        let cursor = json!({
+            "format": 1,
+            "chainId": 31337,
+            "cursor": {"next": 1, "recent": []},
+            "printing": {"number": 1, "hash": hash, "flagged": []},
+        });
         run(&format!(
             "scan --json --rpc {} --blocks 1 --cursor {}",
             chain.url,
@@ -329,6 +340,35 @@ fn a_half_printed_block_is_marked_or_withdrawn() {
         true
     );
     assert_eq!(first_line(&json!(txguard::trace::B256::ZERO))["event"], "dropped");
+}
+
+#[test]
+#[ignore = "needs anvil"]
+fn a_stream_names_what_was_flagged_in_a_dropped_block() {
+    let (chain, runtime) = (Chain::start().unwrap(), tokio::runtime::Runtime::new().unwrap());
+    let before = chain.rpc("evm_snapshot", json!([])).unwrap();
+    mine(&chain, 1, 1, 1);
+    let node = runtime.block_on(Node::connect(&chain.url, Options::default())).unwrap();
+    let judge = |event, follower: &mut Follower| match event {
+        Event::Block(block) => {
+            follower.flag(block.traces[0].0);
+            vec![block.traces[0].0]
+        }
+        Event::Dropped { flagged, .. } => flagged,
+        other => panic!("{other:?}"),
+    };
+    let mut stream = Follower::new(node, Cursor::at(1)).into_stream(judge).boxed();
+    let (flagged, cursor) = runtime.block_on(stream.next()).unwrap();
+    chain.rpc("evm_revert", json!([before])).unwrap();
+    mine(&chain, 1, 1, 2);
+    let (withdrawn, rewound) = runtime.block_on(stream.next()).unwrap();
+    assert_eq!((withdrawn, cursor.next_block(), rewound.next_block()), (flagged, 2, 1));
+}
+
+#[test]
+fn flags_that_a_node_cannot_serve_are_refused() {
+    assert!(run("scan --blocks 1..latest").err.contains(r#""latest" is not a block's number"#));
+    assert!(run("scan --blocks 1 --receipts r.json").err.contains("cannot be used with"));
 }
 
 #[test]

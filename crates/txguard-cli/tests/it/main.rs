@@ -75,6 +75,12 @@ fn run(arguments: &str) -> Run {
     command(arguments).output().unwrap().into()
 }
 
+/// The exit status when nobody reads the output.
+fn run_unread(arguments: &str) -> i32 {
+    let (_, closed) = std::io::pipe().unwrap();
+    Run::from(command(arguments).stdout(closed).output().unwrap()).status
+}
+
 /// A folder that is removed afterwards.
 struct Scratch(tempfile::TempDir);
 

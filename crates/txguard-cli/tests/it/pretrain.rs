@@ -4,7 +4,11 @@ use std::{fs, process::Stdio, time::Duration};
 
 use serde_json::json;
 
-use crate::{Scratch, command, research::own_data, run};
+use crate::{
+    Scratch, command,
+    research::{ATTACK_AND_SWAP, own_data},
+    run,
+};
 
 /// The command, with a tiny encoder and Sourcify's kind of metadata.
 fn pretrain(scratch: &Scratch, out: &str) -> String {
@@ -40,7 +44,9 @@ fn own_weights_serve_few_shot_training_and_the_experiments() {
     let (data, weights, model) =
         (own_data(&scratch), scratch.path("weights"), scratch.path("model.json"));
     run(&(pretrain(&scratch, "weights") + " --epochs 2")).ok();
-    let tables = run(&format!("eval prets {data} --weights {weights} --ablate {weights}.work --least-attacks 4 --repeats 5 --json")).ok().lines();
+    let options =
+        format!("--weights {weights} --ablate {weights}.work --least-attacks 4 --repeats 5");
+    let tables = run(&format!("eval prets {data} {options} --json")).ok().lines();
     let rows = tables[0]["bands"][0]["supervised"].as_array().unwrap();
     assert_eq!(rows.len(), 3 * 7);
     // Each of the four reentrancy incidents is tested once.
@@ -49,9 +55,10 @@ fn own_weights_serve_few_shot_training_and_the_experiments() {
         [&json!(1.0), &json!(4)]
     );
 
-    run(&format!("train {data} --features transformer --weights {weights} --classifier forest --by-category --plain --folds 2 --out {model}")).ok();
+    let recipe = "--features transformer --classifier forest --by-category --plain --folds 2";
+    run(&format!("train {data} {recipe} --weights {weights} --out {model}")).ok();
     fs::remove_file(weights).unwrap();
-    let reports = run(&format!("scan --json --model {model} examples/traces/attacks/reentrancy.json examples/traces/ordinary/swap.json")).ok().lines();
+    let reports = run(&format!("scan --json --model {model} {ATTACK_AND_SWAP}")).ok().lines();
     assert_eq!(
         [&reports[0]["findings"][0]["kind"], &reports[1]["verdict"]],
         ["reentrancy", "benign"]
@@ -61,8 +68,20 @@ fn own_weights_serve_few_shot_training_and_the_experiments() {
 #[test]
 fn an_anomaly_is_suspicious_and_no_more() {
     let scratch = Scratch::new();
-    let made = |n: usize| json!({"type": "CREATE", "to": format!("0x{n:040x}"), "value": "0xffffffffffffffffff", "calls": [{"type": "SELFDESTRUCT", "to": format!("0x{:040x}", 999), "value": "0xffffffffffffffffff"}]});
-    let odd = json!({"type": "CREATE", "from": format!("0x{:040x}", 999), "to": format!("0x{:040x}", 998), "calls": (300..600).map(made).collect::<Vec<_>>()});
+    let made = |n: usize| {
+        json!({
+            "type": "CREATE",
+            "to": format!("0x{n:040x}"),
+            "value": "0xffffffffffffffffff",
+            "calls": [{"type": "SELFDESTRUCT", "to": format!("0x{:040x}", 999), "value": "0xffffffffffffffffff"}],
+        })
+    };
+    let odd = json!({
+        "type": "CREATE",
+        "from": format!("0x{:040x}", 999),
+        "to": format!("0x{:040x}", 998),
+        "calls": (300..600).map(made).collect::<Vec<_>>(),
+    });
     let odd = scratch.write("odd.json", odd.to_string());
     let reports =
         run(&format!("scan --json --detector anomaly {odd} examples/traces/ordinary/payment.json"))

@@ -1,6 +1,11 @@
 //! `features`, `train`, `eval` and `reconcile` on a user's own files.
 
+use std::fs;
+
 use crate::{Scratch, run, sample};
+
+pub(crate) const ATTACK_AND_SWAP: &str =
+    "examples/traces/attacks/reentrancy.json examples/traces/ordinary/swap.json";
 
 /// Eight incidents of two kinds, and eighty ordinary transactions, with labels as a spreadsheet
 /// saves them.
@@ -37,7 +42,7 @@ fn every_classifier_trains_a_model_that_scan_takes() {
         "mlp",
     ] {
         run(&format!("train {data} --folds 2 --out {model} --classifier {choice}")).ok();
-        let reports = run(&format!("scan --json --model {model} examples/traces/attacks/reentrancy.json examples/traces/ordinary/swap.json")).ok().lines();
+        let reports = run(&format!("scan --json --model {model} {ATTACK_AND_SWAP}")).ok().lines();
         assert_eq!(
             [&reports[0]["verdict"], &reports[0]["findings"][0]["kind"], &reports[1]["verdict"]],
             ["malicious", "reentrancy", "benign"],
@@ -46,7 +51,7 @@ fn every_classifier_trains_a_model_that_scan_takes() {
     }
     let renamed = scratch.write(
         "model.json",
-        std::fs::read_to_string(&model).unwrap().replacen(
+        fs::read_to_string(&model).unwrap().replacen(
             "\"features\":[\"",
             "\"features\":[\"lost_",
             1,
@@ -78,7 +83,7 @@ fn eval_counts_every_row_once() {
         ],
         [8, 8, 80]
     );
-    assert!(std::fs::read_to_string(scratch.path("curves.svg")).unwrap().starts_with("<svg"));
+    assert!(fs::read_to_string(scratch.path("curves.svg")).unwrap().starts_with("<svg"));
 }
 
 #[test]
@@ -115,7 +120,13 @@ fn a_blockchain_spider_folder_is_read() {
     let (scratch, [one, two]) =
         (Scratch::new(), ["1", "2"].map(|digit| format!("0x{}", digit.repeat(64))));
     let [a, b, c] = ["a", "b", "c"].map(|digit| format!("0x{}", digit.repeat(40)));
-    scratch.write("TransactionItem.csv", format!("address_from,address_to,gas,input,transaction_hash,value\n{a},{b},-1,0x12345678,{one},5\n{a},{b},9,0x,{two},0"));
+    scratch.write(
+        "TransactionItem.csv",
+        format!(
+            "address_from,address_to,gas,input,transaction_hash,value\n\
+             {a},{b},-1,0x12345678,{one},5\n{a},{b},9,0x,{two},0"
+        ),
+    );
     let call = |from: &str, id: &str, hash: &str, value: &str| {
         format!("{from},{c},{id},CALL,{hash},{value}\n")
     };
@@ -175,7 +186,8 @@ fn a_cell_that_lacks_its_quotes_is_not_cut_short() {
 #[test]
 fn reconcile_names_each_kind_of_forgery() {
     let scratch = Scratch::new();
-    let rows = "request,1,0xAB,5\nrequest,2,0xab,5\nrelease,0x1,0xab,6\nrelease,1,0xab,5\nrelease,1,0xab,5\nrelease,2,0xcd,5\nrelease,3,0xab,5\n";
+    let rows = "request,1,0xAB,5\nrequest,2,0xab,5\nrelease,0x1,0xab,6\nrelease,1,0xab,5\n\
+        release,1,0xab,5\nrelease,2,0xcd,5\nrelease,3,0xab,5\n";
     let outcomes = |rows: &str, flag: &str| {
         let file = scratch.write("events.csv", format!("side,id,recipient,amount\n{rows}"));
         run(&format!("reconcile --json {file}{flag}"))
@@ -193,4 +205,92 @@ fn reconcile_names_each_kind_of_forgery() {
         outcomes(&format!("{rows}request,3,0xab,5E+18"), " --requests-complete")[4],
         "unknown-id"
     );
+}
+
+#[test]
+fn a_model_fires_though_a_benign_row_scores_as_high_as_any_attack() {
+    let scratch = Scratch::new();
+    let (data, model) = (own_data(&scratch), scratch.path("model.json"));
+    let twin = sample("attacks/reentrancy").replace("simulated/attacks/reentrancy", "twin");
+    let twin = scratch.write("twin.json", twin);
+    let labels = fs::read_to_string(scratch.path("labels.csv")).unwrap();
+    scratch.write("labels.csv", labels + "twin;benign\nlost;benign\n");
+    let told = run(&format!("train {twin} {data} --classifier tree --plain --folds 4 -o {model}"));
+    let told = told.ok().err;
+    assert!(told.contains("1 labels match no") && told.contains("suspicious above 0."), "{told}");
+    let attack = "examples/traces/attacks/price-manipulation.json";
+    let files = format!("{attack} examples/traces/ordinary/swap.json");
+    let reports = run(&format!("scan --json --model {model} {files}")).ok().lines();
+    assert_eq!([&reports[0]["verdict"], &reports[1]["verdict"]], ["suspicious", "benign"]);
+}
+
+#[test]
+fn the_time_split_sets_its_thresholds_on_the_old_rows() {
+    let scratch = Scratch::new();
+    let data = own_data(&scratch);
+    // One recent attack is labelled benign. Thresholds from the test rows would hide it.
+    let row = |index: usize| {
+        let label = if index < 7 { "attack" } else { "benign" };
+        format!("tx{index},{label},{}\n", if (6..40).contains(&index) { 2025 } else { 2020 })
+    };
+    scratch.write("labels.csv", format!("id,label,date\n{}", (0..88).map(row).collect::<String>()));
+    let result = run(&format!("eval {data} --split time --folds 3 --json")).ok().lines();
+    let slices = &result[0]["summary"]["slices"];
+    assert_eq!([&slices[0]["attacks"][0]["hits"], &slices[0]["false_alarms"][0]["hits"]], [1, 1]);
+    assert!(slices[4]["roc_auc"].is_null());
+}
+
+#[test]
+fn refining_leaves_out_reproductions_if_asked() {
+    let scratch = Scratch::new();
+    let rows = "simulated/ordinary/swap,benign,any\nsimulated/attacks/honeypot,attack,synthetic";
+    let labels = scratch.write("labels.csv", format!("id,label,use\n{rows}"));
+    let train = format!("train examples/traces --labels {labels} --base shipped --out -");
+    let rows =
+        |flag| run(&(train.clone() + flag)).ok().lines()[0]["training"]["refined_on"].clone();
+    assert_eq!([rows(""), rows(" --real-only")], [2, 1]);
+}
+
+#[test]
+fn outputs_are_checked_before_the_work() {
+    let scratch = Scratch::new();
+    let (data, labels) = (own_data(&scratch), scratch.path("labels.csv"));
+    let trace = scratch.write("trace.json", sample("ordinary/swap"));
+    let dapps = scratch.write("dapps.csv", "");
+    for (arguments, message) in [
+        (format!("train {data} --out {labels}"), "is an input"),
+        (format!("train {data} --out {}", scratch.path("no/model.json")), "cannot write"),
+        (format!("eval {data} --scores {labels}"), "is an input"),
+        (format!("explain {} --html {trace}", scratch.path("")), "is an input"),
+        (format!("activity {trace} --dapps {dapps} --csv {dapps}"), "is an input"),
+        (format!("activity {trace} --dapps {dapps} --csv - --svg -"), "two outputs"),
+        (format!("eval {data} --bridgeguard=0"), "invalid value"),
+        (format!("features {trace} --features local --model m.json"), "`global` features"),
+    ] {
+        let result = run(&arguments);
+        let is_first = result.err.starts_with("error: ") && result.err.contains(message);
+        assert!(result.status == 2 && is_first, "{arguments}: {}", result.err);
+    }
+}
+
+#[test]
+fn limits_and_the_chain_reach_the_research_commands() {
+    let scratch = Scratch::new();
+    let (data, config) = (own_data(&scratch), scratch.write("limits.toml", "limits.frames = 1"));
+    let file = "examples/traces/attacks/reentrancy.json";
+    let train = format!("train {data} --out -");
+    for command in [format!("features {file}"), format!("graphs {file}"), train] {
+        let result = run(&format!("{command} --config {config} --chain-id 56"));
+        assert!(result.err.contains("past the limit of 1 frames"), "{}", result.err);
+    }
+}
+
+#[test]
+fn an_open_quote_hides_no_forgery() {
+    let scratch = Scratch::new();
+    let rows = "request,7,0x11,500,0xa\nrequest,8,0x11,5,\"0xb\nrelease,7,0x11,900,0xc\n";
+    let file = scratch.write("events.csv", format!("side,id,recipient,amount,hash\n{rows}"));
+    let result = run(&format!("reconcile --json {file}"));
+    assert!(result.status == 2 && result.err.contains("line 3: a cell's opening quote"));
+    assert_eq!(result.lines()[0]["outcome"], "other-amount");
 }

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::{Run, Scratch, command, run, sample};
+use crate::{Run, Scratch, command, run, run_unread, sample};
 
 #[test]
 fn each_simulated_attack_is_flagged_with_its_kind_and_nothing_ordinary_is() {
@@ -147,11 +147,60 @@ fn explain_writes_a_page_whose_links_all_lead_somewhere() {
         scratch.path("flow.dot"),
         scratch.write("names.txt", "run(address,address)"),
     );
-    let text = run(&format!("explain examples/traces/attacks/price-manipulation.json --html {page} --dot {graph} --names {names}")).ok().out;
+    let explain = "explain examples/traces/attacks/price-manipulation.json";
+    let text = run(&format!("{explain} --html {page} --dot {graph} --names {names}")).ok().out;
+    assert!(run(&format!("{explain} --html -")).ok().out.starts_with("<!doctype html>"));
     assert!(text.contains("[1] price-manipulation") && text.contains(".run(0x"), "{text}");
     let page = std::fs::read_to_string(page).unwrap();
     let links: Vec<_> =
         page.split("href=\"#").skip(1).map(|rest| rest.split_once('"').unwrap().0).collect();
     assert!(links.len() > 20 && links.iter().all(|id| page.contains(&format!("id=\"{id}\""))));
     assert!(run("explain examples/traces").err.contains("choose one with --tx"));
+}
+
+fn piped(arguments: &str, input: &str) -> Run {
+    let mut command = command(arguments);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn an_empty_input_is_unchecked_unless_it_is_in_a_folder() {
+    let scratch = Scratch::new();
+    let file = scratch.write("empty.json", " \n");
+    for result in [run(&format!("scan --json {file}")), piped("scan --json -", "")] {
+        assert_eq!((result.status, &result.lines()[0]["verdict"]), (2, &json!("unchecked")));
+    }
+    assert_eq!(run(&format!("scan --json {}", scratch.path(""))).ok().out, "");
+}
+
+#[test]
+fn a_closed_output_does_not_pass_fail_on() {
+    for format in ["", " --json"] {
+        let scan = format!("scan examples/traces/ordinary examples/traces/attacks{format}");
+        assert_eq!([run_unread(&scan), run_unread(&(scan + " --fail-on malicious"))], [0, 2]);
+    }
+}
+
+#[test]
+fn indented_struct_logs_are_read_from_a_pipe() {
+    let steps = json!({"result": {"structLogs": [{"pc": 0, "op": "STOP", "depth": 1}]}});
+    assert_eq!(piped("scan --json -", &format!("{steps:#}")).ok().lines()[0]["frames"], 1);
+}
+
+#[test]
+fn a_lone_receipt_needs_no_hash_and_one_that_fits_nothing_is_reported() {
+    let (scratch, hash) = (Scratch::new(), format!("0x{:064x}", 7));
+    let receipt = json!({"transactionHash": hash, "status": "0x1", "logs": []});
+    let receipt = scratch.write("receipt.json", receipt.to_string());
+    let trace = scratch.write("trace.json", json!({"type": "CALL"}).to_string());
+    let report = run(&format!("scan --json {trace} --receipts {receipt}")).ok().lines().remove(0);
+    assert!(report["hash"] == hash && !report["missing"].to_string().contains("logs"), "{report}");
+    assert!(run(&format!("explain {trace} --receipts {receipt}")).ok().out.contains(&hash));
+
+    let two = run(&format!("scan --json {trace} {trace} --receipts {receipt}"));
+    assert!(two.status == 2 && two.err.contains("no receipt matches"), "{}", two.err);
+    assert!(two.lines().iter().all(|report| report["hash"].is_null()));
 }

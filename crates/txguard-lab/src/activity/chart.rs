@@ -1,15 +1,15 @@
 //! The table by category as bars.
 
-use super::{
-    Activity, By, Row,
-    tables::{ether, inert},
-};
+use txguard_trace::text::escape_markup;
+
+use super::{Activity, By, Row, tables::ether};
 
 const LABELS: usize = 230;
 const PANEL: usize = 190;
 /// The longest bar, which leaves room for its number.
 const BAR: f64 = 110.0;
 const LINE: usize = 22;
+const FONT: &str = r#"font-family="sans-serif" font-size="13""#;
 
 /// A panel's title, and a row's size in it with its label.
 type Panel = (&'static str, fn(&Row) -> (f64, String));
@@ -32,7 +32,7 @@ impl Activity<'_> {
         let (width, height) = (LABELS + PANELS.len() * PANEL, (rows.len() + 2) * LINE);
         let mut parts = vec![
             format!(
-                r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13">"#
+                r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {FONT}>"#
             ),
             format!(r#"<rect width="{width}" height="{height}" fill="white"/>"#),
         ];
@@ -40,10 +40,7 @@ impl Activity<'_> {
         for (y, row) in lines() {
             let [category, chain] = [(&row.category, 20), (&row.chain, 12)]
                 .map(|(text, most)| text.chars().take(most).collect::<String>());
-            let label = inert(&format!("{category}, {chain}"))
-                .replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;");
+            let label = escape_markup(&format!("{category}, {chain}"));
             parts.push(format!(
                 r#"<text x="{}" y="{y}" text-anchor="end">{label}</text>"#,
                 LABELS - 10

@@ -92,16 +92,15 @@ impl Dapps {
     /// Reads a file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let mut dapps = Table::open(path, &COLUMNS)
-            .and_then(Self::read)
-            .map_err(|error| error.in_file(path))?;
+        let mut dapps =
+            Table::open(path, &COLUMNS).map(Self::read).map_err(|error| error.in_file(path))?;
         dapps.errors = dapps.errors.into_iter().map(|error| error.in_file(path)).collect();
         Ok(dapps)
     }
 
     /// Reads text.
     pub fn from_csv(text: &str) -> Result<Self, Error> {
-        Table::new(text.into(), &COLUMNS).and_then(Self::read)
+        Table::new(text.into(), &COLUMNS).map(Self::read)
     }
 
     /// In the order of the file.
@@ -113,13 +112,13 @@ impl Dapps {
         self.by_contract.get(&(chain, contract)).copied()
     }
 
-    fn read(mut table: Table) -> Result<Self, Error> {
+    fn read(mut table: Table) -> Self {
         let mut dapps = Self::default();
-        while let Some(row) = table.next_row()? {
-            let added = dapps.add(row);
+        while let Some(row) = table.next_row().transpose() {
+            let added = row.and_then(|row| dapps.add(row));
             dapps.errors.extend(added.err());
         }
-        Ok(dapps)
+        dapps
     }
 
     /// The first spelling of a cell's text, so that `DeFi` and `defi` are one.

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use alloy_primitives::{U256, utils::format_ether};
-
-use txguard_trace::files::spreadsheet_safe;
+use txguard_trace::{files::spreadsheet_safe, text::printable};
 
 use super::{Activity, By, Row};
 use crate::Error;
@@ -30,14 +29,6 @@ const TABLES: [(By, &str); 3] =
 pub(super) fn ether(wei: U256, decimals: usize) -> String {
     let text = format_ether(wei);
     text[..text.len() - 18 + decimals].trim_end_matches('0').trim_end_matches('.').into()
-}
-
-/// Text with escapes for the characters that control a terminal, or reorder or hide text.
-pub(super) fn inert(text: &str) -> String {
-    let escaped = |c| {
-        if matches!(c, '\'' | '"' | '\\') { c.into() } else { char::escape_debug(c).to_string() }
-    };
-    text.chars().map(escaped).collect()
 }
 
 impl Row {
@@ -98,9 +89,13 @@ impl fmt::Display for Activity<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (depth, (by, _)) in TABLES.into_iter().enumerate() {
             let rows = self.rows(by);
-            let rows = rows
-                .iter()
-                .map(|row| row.cells(inert, 3, |share| format!("{:.2}%", 100.0 * share)));
+            let rows = rows.iter().map(|row| {
+                row.cells(
+                    |text| printable(text).into(),
+                    3,
+                    |share| format!("{:.2}%", 100.0 * share),
+                )
+            });
             let header = COLUMNS.map(|name| name.trim_start_matches("flagged_").to_uppercase());
             let lines: Vec<_> = std::iter::once(header).chain(rows).collect();
             let widths: [_; 11] = std::array::from_fn(|column| {

@@ -18,10 +18,10 @@ pub struct Slice {
     pub attacks: [Rate; 2],
     /// Benign transactions above it.
     pub false_alarms: [Rate; 2],
-    /// The area under the transactions' ROC curve.
-    pub roc_auc: f64,
-    /// The area under their precision-recall curve.
-    pub pr_auc: f64,
+    /// The area under the transactions' ROC curve, if they are of both classes.
+    pub roc_auc: Option<f64>,
+    /// The area under their precision-recall curve, likewise.
+    pub pr_auc: Option<f64>,
 }
 
 /// Recall at fixed false-alarm rates: overall, on Ethereum, and by size, beside counting frames.
@@ -103,13 +103,16 @@ impl Slice {
     fn of(name: &'static str, rows: &[Scored<'_>], thresholds: [f64; 2]) -> Self {
         let (transactions, incidents) =
             (Ranking::new(scores(rows, true), scores(rows, false)), rank_incidents(rows));
+        let has_both = [true, false]
+            .iter()
+            .all(|&attack| rows.iter().any(|row| row.sample.label.attack == attack));
         Self {
             name,
             incidents: thresholds.map(|at| incidents.at(at).recall()),
             attacks: thresholds.map(|at| transactions.at(at).recall()),
             false_alarms: thresholds.map(|at| transactions.at(at).false_alarms()),
-            roc_auc: transactions.roc_auc(),
-            pr_auc: transactions.pr_auc(),
+            roc_auc: has_both.then(|| transactions.roc_auc()),
+            pr_auc: has_both.then(|| transactions.pr_auc()),
         }
     }
 }
@@ -133,9 +136,9 @@ impl fmt::Display for Summary {
             )?;
             writeln!(f)?;
         }
-        let areas = |slice: &Slice| {
-            vec![slice.name.into(), format!("{:.4}", slice.roc_auc), format!("{:.4}", slice.pr_auc)]
-        };
+        let area = |area: Option<f64>| area.map_or("-".into(), |area| format!("{area:.4}"));
+        let areas =
+            |slice: &Slice| vec![slice.name.into(), area(slice.roc_auc), area(slice.pr_auc)];
         write_table(f, &["rows", "ROC AUC", "PR AUC"], slices().map(areas))
     }
 }

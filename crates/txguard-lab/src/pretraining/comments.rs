@@ -1,10 +1,9 @@
 use std::path::Path;
 
-use alloy_primitives::keccak256;
 use foldhash::HashMap;
 use serde_json::Value;
 use txguard_graph::hetero::words;
-use txguard_trace::{Error, Selector, files};
+use txguard_trace::{Error, Selector, abi, files};
 
 /// What functions' authors say that they do.
 #[derive(Clone, Debug, Default)]
@@ -34,13 +33,11 @@ impl Comments {
 
     /// Adds a function's comment, after its name in words. Returns whether it says anything.
     pub fn add(&mut self, signature: &str, comment: &str) -> bool {
-        let signature: String = signature.split_whitespace().collect();
-        let is_use = signature.contains('(') && !comment.trim().is_empty();
-        if is_use {
-            let text = || format!("{}: {}", words(&signature), comment.trim());
-            self.0.entry(Selector::from_slice(&keccak256(&signature)[..4])).or_insert_with(text);
-        }
-        is_use
+        let signature = abi::find_signature(signature).filter(|_| !comment.trim().is_empty());
+        let Some(signature) = signature else { return false };
+        let text = || format!("{}: {}", words(&signature), comment.trim());
+        self.0.entry(abi::selector(&signature)).or_insert_with(text);
+        true
     }
 
     /// The text that a call of this function is paired with.

@@ -27,7 +27,7 @@ pub struct Pretraining {
     pub comments: Comments,
     /// Each transaction is shown with the built-in names, and with these.
     pub names: Names,
-    /// With labels, attacks are left out, and so are the [test groups](crate::Sample::is_held_out).
+    /// With labels, attacks are left out, and so are the two fifths of groups kept for tests.
     pub labels: Option<Labels>,
 }
 

@@ -2,6 +2,7 @@
 
 mod decode;
 mod inputs;
+mod receipts;
 mod replace;
 mod spider;
 mod table;
@@ -10,7 +11,8 @@ mod tokens;
 pub use self::{
     decode::{decode, open},
     inputs::Inputs,
+    receipts::Receipts,
     replace::replace,
     table::{Row, Table, spreadsheet_safe},
-    tokens::{read_tokens, write_tokens},
+    tokens::{add_tokens, read_tokens},
 };

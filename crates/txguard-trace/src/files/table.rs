@@ -1,6 +1,10 @@
-use std::{io::Read, path::Path};
+use std::{
+    io::{self, Read},
+    path::Path,
+};
 
-use csv::{ByteRecord, ReaderBuilder};
+use csv::{ByteRecord, Position, ReaderBuilder, Terminator, WriterBuilder};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::Error;
 
@@ -9,9 +13,12 @@ use crate::Error;
 /// passed over.
 #[derive(Debug)]
 pub struct Table {
-    reader: csv::Reader<std::io::Cursor<Vec<u8>>>,
+    reader: csv::Reader<io::Cursor<Vec<u8>>>,
+    separator: u8,
     header: Vec<String>,
     record: ByteRecord,
+    /// The line that `record` starts on.
+    line: u64,
 }
 
 /// A title may stand above the header, but not a book.
@@ -33,10 +40,12 @@ impl Table {
                 .delimiter(separator)
                 .has_headers(false)
                 .flexible(true)
-                .from_reader(std::io::Cursor::new(text));
-            let mut table = Self { reader, header: Vec::new(), record: ByteRecord::new() };
+                .from_reader(io::Cursor::new(text));
+            let mut table =
+                Self { reader, separator, header: Vec::new(), record: ByteRecord::new(), line: 0 };
             for _ in 0..MOST_ROWS_ABOVE {
-                let Some(row) = table.next_row()? else { break };
+                // A title may hold any quote, and the separator is a guess so far.
+                let Ok(Some(row)) = table.next_row() else { continue };
                 let name = |cell| {
                     String::from_utf8_lossy(cell).trim().to_lowercase().replace([' ', '-'], "_")
                 };
@@ -51,18 +60,80 @@ impl Table {
         Err(Error::NoHeader(names.join(", ")))
     }
 
-    /// The next row that is not empty.
+    /// The next row that is not empty. After [`Error::OpenQuote`] it goes on at the next line.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, Error> {
-        while self.reader.read_byte_record(&mut self.record).map_err(std::io::Error::from)? {
+        loop {
+            let (text, from) = (self.reader.get_ref().get_ref(), self.reader.position().clone());
+            let rest = text.get(from.byte() as usize..).unwrap_or_default();
+            let line_at =
+                |end: usize| from.line() + memchr_iter(b'\n', &rest[..end]).count() as u64;
+            let start = rest.iter().take_while(|byte| b"\r\n".contains(byte)).count();
+            if let Some(quote) = open_quote(&rest[start..], self.separator).map(|at| start + at) {
+                let end = memchr2(b'\r', b'\n', &rest[quote..]).map_or(rest.len(), |at| quote + at);
+                let (line, mut next) = (line_at(quote), Position::new());
+                next.set_byte(from.byte() + end as u64).set_line(line);
+                self.reader.seek(next).map_err(io::Error::from)?;
+                return Err(Error::OpenQuote { line });
+            }
+            self.line = line_at(start);
+            if !self.reader.read_byte_record(&mut self.record).map_err(io::Error::from)? {
+                return Ok(None);
+            }
             if !self.record.as_slice().trim_ascii().is_empty() {
                 return Ok(Some(Row(self)));
             }
         }
-        Ok(None)
+    }
+
+    /// The table's text, with further rows that fill these columns.
+    pub(super) fn with_rows<const N: usize>(
+        self,
+        columns: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) -> io::Result<Vec<u8>> {
+        let places = columns.map(|name| self.column(name));
+        let mut text = self.reader.into_inner().into_inner();
+        let (ending, terminator) = match memchr(b'\r', &text) {
+            Some(_) => ("\r\n", Terminator::CRLF),
+            None => ("\n", Terminator::Any(b'\n')),
+        };
+        if !text.ends_with(b"\n") {
+            text.extend(ending.bytes());
+        }
+        let mut csv =
+            WriterBuilder::new().delimiter(self.separator).terminator(terminator).from_writer(text);
+        for row in rows {
+            let cell = |column| places.iter().position(|&place| place == Some(column));
+            let cells = (0..self.header.len()).map(|column| cell(column).map_or("", |at| &row[at]));
+            csv.write_record(cells)?;
+        }
+        csv.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 
     fn column(&self, names: &str) -> Option<usize> {
         names.split('|').find_map(|name| self.header.iter().position(|column| column == name))
+    }
+}
+
+/// Where the row that `text` starts with opens a quote that it does not close. The csv crate would
+/// take the rows after it for the rest of the cell, up to any other quote.
+fn open_quote(text: &[u8], separator: u8) -> Option<usize> {
+    let ends_cell = |byte: &u8| [separator, b'\r', b'\n'].contains(byte);
+    let mut at = 0;
+    loop {
+        if *text.get(at)? == b'"' {
+            let open = at;
+            // A doubled quote stands for itself.
+            while text.get(at) == Some(&b'"') {
+                let Some(length) = memchr(b'"', &text[at + 1..]) else { return Some(open) };
+                at += length + 2;
+            }
+            let spans_lines = memchr2(b'\r', b'\n', &text[open..at]).is_some();
+            if spans_lines && !text.get(at).is_none_or(ends_cell) {
+                return Some(open);
+            }
+        }
+        at += text[at..].iter().position(ends_cell).filter(|end| text[at + end] == separator)? + 1;
     }
 }
 
@@ -77,7 +148,7 @@ pub struct Row<'t>(&'t Table);
 impl<'t> Row<'t> {
     /// The line that it starts on, counted from 1.
     pub fn line(self) -> u64 {
-        self.0.record.position().map_or(0, csv::Position::line)
+        self.0.line
     }
 
     /// A cell without the space around it; empty if the table lacks the column.

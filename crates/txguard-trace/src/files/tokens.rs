@@ -1,6 +1,6 @@
 //! The CSV of tokens' names.
 
-use std::{collections::BTreeMap, io, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use alloy_primitives::Address;
 
@@ -8,11 +8,12 @@ use super::{Table, replace, spreadsheet_safe};
 use crate::Error;
 
 const ADDRESS: &str = "address|token|contract_address";
+const COLUMNS: [&str; 2] = [ADDRESS, "name"];
 
 /// Reads a table with the columns `address` and `name`, for [`Names::add_token`](crate::Names::add_token).
 pub fn read_tokens(path: &Path) -> Result<BTreeMap<Address, String>, Error> {
     let read = || {
-        let (mut table, mut tokens) = (Table::open(path, &[ADDRESS, "name"])?, BTreeMap::new());
+        let (mut table, mut tokens) = (Table::open(path, &COLUMNS)?, BTreeMap::new());
         while let Some(row) = table.next_row()? {
             let address = row.parse(ADDRESS, "an address", |text| text.parse().ok())?;
             tokens.insert(address, row.text("name").into());
@@ -22,15 +23,16 @@ pub fn read_tokens(path: &Path) -> Result<BTreeMap<Address, String>, Error> {
     read().map_err(|error: Error| error.in_file(path))
 }
 
-/// Writes such a table.
-pub fn write_tokens(path: &Path, tokens: &BTreeMap<Address, String>) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        csv.write_record(["address", "name"])?;
-        for (address, name) in tokens {
-            csv.write_record([&address.to_string(), &*spreadsheet_safe(name)])?;
-        }
-        replace(path, csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
+/// Adds rows to such a table, or starts one. All that the file holds stays as it is.
+pub fn add_tokens(path: &Path, tokens: &BTreeMap<Address, String>) -> Result<(), Error> {
+    let add = || {
+        let table = match path.exists() {
+            true => Table::open(path, &COLUMNS)?,
+            false => Table::new("address,name\n".into(), &COLUMNS)?,
+        };
+        let rows =
+            tokens.iter().map(|(token, name)| [token.to_string(), spreadsheet_safe(name).into()]);
+        Ok(replace(path, table.with_rows(COLUMNS, rows)?)?)
     };
-    write().map_err(|error| Error::Io(error).in_file(path))
+    add().map_err(|error: Error| error.in_file(path))
 }

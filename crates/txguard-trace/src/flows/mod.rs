@@ -109,6 +109,18 @@ pub enum Allowance {
     All(bool),
 }
 
+impl Allowance {
+    /// Whether it has no bound in practice: a whole collection, more than any supply, or the
+    /// 96-bit maximum that some tokens take for no limit.
+    pub fn is_unlimited(self) -> bool {
+        match self {
+            Self::Amount(amount) => amount.bit_len() > 127 || amount == U256::MAX >> 160,
+            Self::Item(_) => false,
+            Self::All(granted) => granted,
+        }
+    }
+}
+
 /// A signed sum of amounts. Its 320 bits cannot overflow on any number of 256-bit transfers that
 /// fits in memory.
 pub type Net = Signed<320, 5>;

@@ -4,6 +4,9 @@ use std::sync::LazyLock;
 
 use alloy_primitives::{Address, B256, Selector, keccak256};
 use foldhash::HashMap;
+use serde_json::Value;
+
+use crate::abi::{find_signature, selector};
 
 /// What a well-known function is for. Anyone can give a function any name, so this is a hint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
@@ -30,6 +33,9 @@ pub enum Purpose {
     Deposit,
     /// Takes them out.
     Withdraw,
+    /// Hands over what a contract keeps for one owner, and can pay no other: a concentrated
+    /// liquidity position, or a deposit address's funds.
+    Release,
     /// Collects rewards.
     Claim,
     /// Mints or burns a token.
@@ -73,7 +79,7 @@ static FUNCTIONS: LazyLock<HashMap<Selector, (&str, Purpose)>> = LazyLock::new(|
                 .unwrap_or(Purpose::Other);
             None
         }
-        None => Some((selector_of(line), (line, purpose))),
+        None => Some((selector(line), (line, purpose))),
     };
     entries(include_str!("functions.txt")).filter_map(entry).collect()
 });
@@ -84,10 +90,6 @@ static EVENTS: LazyLock<HashMap<B256, &str>> = LazyLock::new(|| {
 
 fn entries(table: &str) -> impl Iterator<Item = &str> {
     table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
-}
-
-fn selector_of(signature: &str) -> Selector {
-    Selector::from_slice(&keccak256(signature)[..4])
 }
 
 /// Signatures by their hashes: a small built-in table, and whatever the user adds.
@@ -109,24 +111,20 @@ pub struct Names {
 
 impl Names {
     /// Adds the signatures in `text`, and returns how many it held. It takes a JSON ABI, a
-    /// compiler's artifact with an `abi`, or a list with a signature on each line, as 4byte
-    /// exports. Hashes in a list are not trusted, but computed again.
+    /// compiler's artifact with an `abi`, a reply of 4byte's API, or a list of signatures or
+    /// declarations, in JSON or one to a line. Hashes in a list are not trusted, but computed again.
     pub fn add(&mut self, text: &str) -> usize {
         let signatures: Vec<String> =
-            match serde_json::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}')) {
-                Ok(json) => json
-                    .get("abi")
-                    .unwrap_or(&json)
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(abi_signature)
-                    .collect(),
-                Err(_) => text.lines().filter_map(listed_signature).map(Into::into).collect(),
+            match serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) {
+                Ok(json) => {
+                    let list = json.get("abi").or(json.get("results")).unwrap_or(&json);
+                    list.as_array().into_iter().flatten().filter_map(json_signature).collect()
+                }
+                Err(_) => text.lines().filter_map(find_signature).collect(),
             };
         for signature in &signatures {
             let hash = keccak256(signature);
-            self.selectors.entry(Selector::from_slice(&hash[..4])).or_insert(hash);
+            self.selectors.entry(selector(signature)).or_insert(hash);
             self.added.insert(hash, signature.as_str().into());
         }
         signatures.len()
@@ -156,15 +154,12 @@ impl Names {
     }
 }
 
-fn listed_signature(line: &str) -> Option<&str> {
-    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
-    let start = line[..line.find('(')?].trim_end_matches(in_name).len();
-    line.get(start..=line.rfind(')')?)
-}
-
-fn abi_signature(item: &serde_json::Value) -> Option<String> {
+fn json_signature(item: &Value) -> Option<String> {
+    if let Some(text) = item.as_str().or(item["text_signature"].as_str()) {
+        return find_signature(text);
+    }
     // serde_json has limited the depth.
-    fn tuple(fields: &serde_json::Value) -> Option<String> {
+    fn tuple(fields: &Value) -> Option<String> {
         let types = fields.as_array()?.iter().map(|field| {
             let name = field["type"].as_str()?;
             name.strip_prefix("tuple")
@@ -189,9 +184,23 @@ mod tests {
     }
 
     #[test]
-    fn an_abi_gives_canonical_signatures() {
-        let mut names = Names::default();
-        names.add(r#"{"abi": [{"name": "f", "inputs": [{"type": "tuple[]", "components": [{"type": "uint8"}, {"type": "bytes"}]}]}]}"#);
-        assert_eq!(names.function(selector_of("f((uint8,bytes)[])")), Some("f((uint8,bytes)[])"));
+    fn every_form_of_list_gives_canonical_signatures() {
+        let abi = r#"{"abi": [{"name": "f", "inputs": [
+            {"type": "tuple[]", "components": [{"type": "uint8"}, {"type": "bytes"}]}
+        ]}]}"#;
+        for (text, signature) in [
+            (abi, "f((uint8,bytes)[])"),
+            ("function f(tuple(uint8 a, bytes b)[] memory c)", "f((uint8,bytes)[])"),
+            ("function f(address payable to) external returns (bool)", "f(address)"),
+            ("event F(address indexed to, uint amount);", "F(address,uint256)"),
+            ("name,signature,comment\nf,f(address),starts it (once)", "f(address)"),
+            ("starts it (once),\"f(address,bool)\"", "f(address,bool)"),
+            (r#"{"results": [{"text_signature": "f()"}]}"#, "f()"),
+            (r#"["function f(bytes calldata data)"]"#, "f(bytes)"),
+        ] {
+            let mut names = Names::default();
+            assert_eq!(names.add(text), 1, "{text}");
+            assert_eq!(names.function(selector(signature)), Some(signature), "{text}");
+        }
     }
 }

@@ -168,11 +168,8 @@ pub(super) fn join_by_hash(items: &mut Vec<Item>, start: usize) {
         return;
     }
     let (receipts, mut traces): (Vec<_>, Vec<_>) = items.drain(start..).partition(is_receipt);
-    // The two replies about one transaction need no hash to belong together.
-    if let ([Ok(trace)], [Ok(receipt)]) = (&mut traces[..], &receipts[..])
-        && trace.tx.sender == receipt.tx.sender
-    {
-        trace.tx.hash = trace.tx.hash.or(receipt.tx.hash);
+    if let ([Ok(trace)], [Ok(receipt)]) = (&mut traces[..], &receipts[..]) {
+        trace.pair_with(receipt);
     }
     let hash = |item: &Item| item.as_ref().map_or_else(|(_, hash)| *hash, |trace| trace.tx.hash);
     let places: HashMap<_, _> =

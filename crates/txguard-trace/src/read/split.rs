@@ -10,7 +10,7 @@ use crate::{Error, Limit, Trace};
 
 /// Whether no JSON value could go on across a line break, given the last byte before it and the
 /// first after it that are not white space.
-fn is_boundary(last: u8, first: u8) -> bool {
+pub(super) fn is_boundary(last: u8, first: u8) -> bool {
     match (last, first) {
         (_, b',' | b':' | b'}' | b']') | (b',' | b':' | b'[', _) => false,
         (b'{', first) => first != b'"',
@@ -55,6 +55,11 @@ impl Batch {
     /// of the stream.
     pub fn traces(&self) -> impl Iterator<Item = Result<Trace, Error>> {
         self.settings.read_from_line(&self.text, self.first_line)
+    }
+
+    #[cfg(feature = "files")]
+    pub(crate) fn is_blank(&self) -> bool {
+        self.text.trim_ascii_start().is_empty()
     }
 }
 

@@ -134,3 +134,28 @@ fn lines_are_counted_across_batches() {
     assert_eq!(results.len(), 100_001);
     assert!(results[100_000].starts_with("line 100001,"));
 }
+
+#[test]
+fn broken_struct_logs_cost_no_other_line() {
+    let steps = json!({"structLogs": [{"pc": 0, "op": "STOP", "depth": 1}]});
+    let good = json!({"error": null, "result": steps});
+    let read = |text: String| {
+        messages(txguard_trace::read_struct_logs(text.as_bytes(), &[], Limits::default()))
+    };
+    for (bad, message) in [
+        (r#"{"structLogs":[{"pc":0,"op":"ST"#, "column 31: the JSON is cut short"),
+        (r#"{"structLogs":["#, "column 15: the JSON is cut short"),
+        (r#"{"structLogs":[{"pc":0}]}"#, "missing field `op`"),
+        (r#"{"result":null,"error":"no"}"#, r#"column 1: the node answered with an error: "no""#),
+    ] {
+        let results = read(format!("\n{good}\r\n{bad}\n{good:#}\n\n{good}"));
+        assert_eq!([&results[..1], &results[2..]].concat(), ["ok"; 3], "{results:?}");
+        assert!(results[1].starts_with("line 3,") && results[1].ends_with(message), "{results:?}");
+    }
+    let line = good.to_string();
+    for cut in 1..line.len() {
+        let results = read(format!("{line}\n{}\n{line}\n", &line[..cut]));
+        let [.., error, last] = &results[..] else { panic!("{results:?}") };
+        assert!(error.starts_with("line 2,") && last == "ok", "{results:?}");
+    }
+}

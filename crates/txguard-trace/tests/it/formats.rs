@@ -112,7 +112,11 @@ fn polygon_adds_logs_and_a_transaction_that_it_does_not_trace() {
 #[test]
 fn a_batch_of_replies_joins_a_trace_to_its_receipt() {
     let hash = B256::repeat_byte(9);
-    let receipt = json!({"transactionHash": hash, "from": account(1), "logs": [{"address": account(2), "topics": [], "data": "0x"}]});
+    let receipt = json!({
+        "transactionHash": hash,
+        "from": account(1),
+        "logs": [{"address": account(2), "topics": [], "data": "0x"}],
+    });
     let trace = trace(json!([
         {"jsonrpc": "2.0", "id": 2, "result": receipt},
         {"jsonrpc": "2.0", "id": 1, "result": {"type": "CALL", "from": account(1), "to": account(2)}},

@@ -87,7 +87,14 @@ impl Recordings {
             .input(input)
             .fail(failure);
         let input = alloy_primitives::hex::encode_prefixed(input);
-        let action = json!({"callType": kind.name().to_lowercase(), "from": context, "to": to, "value": value, "gas": "0x9", "input": input});
+        let action = json!({
+            "callType": kind.name().to_lowercase(),
+            "from": context,
+            "to": to,
+            "value": value,
+            "gas": "0x9",
+            "input": input,
+        });
         self.flat.push(json!({
             "type": "call", "action": action, "result": {"gasUsed": "0x5", "output": "0x"},
             "traceAddress": path, "subtraces": 0, "error": fails.then_some("Reverted"),
@@ -147,7 +154,8 @@ proptest! {
         let alloy: alloy_rpc_types_trace::geth::CallFrame = serde_json::from_value(nested.clone()).unwrap();
         let alloy = Trace::try_from(&alloy).unwrap();
         prop_assert!(alloy.frames().eq(built.frames()) && alloy.logs().eq(built.logs()));
-        let parity: Vec<alloy_rpc_types_trace::parity::TransactionTrace> = serde_json::from_value(node.flat.clone().into()).unwrap();
+        use alloy_rpc_types_trace::parity::TransactionTrace;
+        let parity: Vec<TransactionTrace> = serde_json::from_value(node.flat.clone().into()).unwrap();
         prop_assert!(Trace::try_from(&parity[..]).unwrap().frames().eq(built.frames()));
 
         let ethers: ethers_core::types::CallFrame = serde_json::from_value(nested).unwrap();

@@ -62,14 +62,20 @@ pub(super) fn delegations(review: &mut Review<'_>, intent: &Intent) {
     {
         let finding = |kind, message| Finding::new(kind, message).accounts([delegate]);
         if chain.is_zero() {
-            review.report(Level::Malicious, finding("every-chain", format!("the authorisation is valid on every chain, and {delegate} may hold other code on each")));
+            let message = format!(
+                "the authorisation is valid on every chain, and {delegate} may hold other code on each"
+            );
+            review.report(Level::Malicious, finding("every-chain", message));
         } else if chain != review.env.chain_id {
             review.report(
                 Level::Suspicious,
                 finding("other-chain", format!("the authorisation is for chain {chain}")),
             );
         }
-        review.report(Level::Suspicious, finding("delegate-change", format!("the account will run the code of {delegate}, which can then do anything with it")));
+        let message = format!(
+            "the account will run the code of {delegate}, which can then do anything with it"
+        );
+        review.report(Level::Suspicious, finding("delegate-change", message));
     }
 }
 

@@ -58,13 +58,12 @@ pub(super) fn check(
 ) {
     let (symbol, decimals) = tokens::describe(review, state, Asset::Erc20 { token });
     review.approvals.push(Grant { token, spender, allowance, symbol, decimals });
-    // More than any supply. Permit2's own maximum has 160 bits, and some tokens' 96.
     let (unlimited, what) = match allowance {
         _ if spender == Address::ZERO => return,
         Allowance::All(false) | Allowance::Amount(U256::ZERO) => return,
         Allowance::All(true) => (Some("approval-for-all"), format!("every item of {token}")),
         Allowance::Item(id) => (None, format!("item {id} of {token}")),
-        Allowance::Amount(amount) if amount.bit_len() > 127 || amount.count_ones() == 96 => {
+        Allowance::Amount(_) if allowance.is_unlimited() => {
             (Some("unlimited-approval"), format!("any amount of {token}"))
         }
         Allowance::Amount(amount) => (

@@ -2,14 +2,17 @@
 
 mod control;
 mod grants;
+mod orders;
 mod outflow;
 mod probes;
 mod tokens;
 
 use foldhash::HashMap;
 use txguard_detect::{Finding, poisoning};
-use txguard_evm::{Account, Executor, Need, Overlay};
-use txguard_trace::{Address, Asset, Change, Flows, Frame, Net, Trace, Transfer};
+use txguard_evm::{Account, Executor, Need, Overlay, Simulation, State, Transaction};
+use txguard_trace::{
+    Address, Asset, Change, Flows, Frame, Net, Purpose, Trace, Transfer, abi::Words,
+};
 
 use crate::{
     Error, History,
@@ -65,41 +68,61 @@ pub(crate) fn judge(review: &mut Review<'_>, intent: &Intent) -> Result<(), Erro
         );
     }
     control::delegations(review, intent);
-    intent.orders.iter().for_each(|order| outflow::order(review, order));
+    intent.orders.iter().for_each(|order| orders::check(review, order));
 
-    // This chain's state says nothing of another's.
+    let mut payees: Vec<_> = intent.calls.iter().flat_map(named_payees).collect();
+    payees.extend(intent.permits.iter().map(|&(_, spender, _)| spender));
+    let mut judged = Ok(());
     if other_chain.is_none() {
-        let (mut permits, mut state, mut payees) =
-            (intent.permits.clone(), review.state(), Vec::new());
-        if let Some(run) = simulate(review, intent)? {
-            outflow::check(review, &run, intent);
-            control::check(review, &run, intent);
-            probes::honeypots(review, &run);
-            probes::environment(review, &run, intent);
-            permits.extend(grants::made_in(&run));
-            payees.extend(
-                run.transfers()
-                    .filter(|(_, transfer)| transfer.from == run.subject)
-                    .map(|(_, transfer)| transfer.to),
-            );
-            review.assets = run
-                .changes
-                .iter()
-                .map(|&change| tokens::change(review, &run.after, change))
-                .collect();
-            state = run.after;
+        judged = judge_effects(review, intent, &mut payees);
+    } else {
+        // This chain's state says nothing of another's.
+        if !intent.calls.is_empty() {
+            review.lack::<()>("simulation", []);
         }
-        permits.iter().for_each(|&permit| grants::check(review, &state, permit));
-        payees.extend(
-            intent
-                .calls
-                .iter()
-                .filter_map(|call| call.to)
-                .chain(permits.iter().map(|&(_, spender, _)| spender)),
-        );
-        look_alikes(review, intent.subject, payees);
+        if !intent.permits.is_empty() {
+            review.lack::<()>("spender-code", []);
+        }
     }
-    intent.unknown.clone().map_or(Ok(()), |schema| Err(Error::Schema(schema)))
+    look_alikes(review, intent.subject, payees);
+    judged.and(intent.unknown.clone().map_or(Ok(()), |schema| Err(Error::Schema(schema))))
+}
+
+/// Whom a call pays or approves, as far as that shows without running it.
+fn named_payees(call: &Transaction) -> impl Iterator<Item = Address> {
+    let to_token = call.input.split_first_chunk().filter(|(selector, _)| {
+        matches!(Purpose::of((**selector).into()), Some(Purpose::Transfer | Purpose::Approve))
+    });
+    // `transferFrom` names the payee second.
+    let arguments = to_token.map_or(Words(&[]), |(_, arguments)| Words(arguments));
+    let payee = usize::from(arguments.address(0) == Some(call.from));
+    call.to.into_iter().chain(arguments.address(payee))
+}
+
+/// The checks that read the chain's state. They add whom the request turns out to pay or approve.
+fn judge_effects(
+    review: &mut Review<'_>,
+    intent: &Intent,
+    payees: &mut Vec<Address>,
+) -> Result<(), Error> {
+    let (mut permits, mut state) = (intent.permits.clone(), review.state());
+    let ordered = intent.orders.iter().flat_map(|order| orders::changes(order, intent.subject));
+    let mut changes = net_changes(ordered, intent.subject);
+    if let Some(run) = simulate(review, intent)? {
+        outflow::check(review, &run, intent);
+        control::check(review, &run, intent);
+        probes::honeypots(review, &run);
+        probes::environment(review, &run, intent);
+        permits.extend(grants::made_in(&run));
+        let sent = run.transfers().filter(|(_, transfer)| transfer.from == run.subject);
+        payees.extend(sent.map(|(_, transfer)| transfer.to));
+        (changes, state) = (run.changes, run.after);
+    }
+    review.assets =
+        changes.into_iter().map(|change| tokens::change(review, &state, change)).collect();
+    permits.iter().for_each(|&permit| grants::check(review, &state, permit));
+    payees.extend(permits.iter().map(|&(_, spender, _)| spender));
+    Ok(())
 }
 
 /// Runs the calls, if there are any.
@@ -126,8 +149,15 @@ fn simulate<'a>(review: &mut Review<'a>, intent: &Intent) -> Result<Option<Run<'
     }
 
     let mut after = before.clone();
-    let traces = Executor { detail: true, ..review.executor.clone() }
-        .simulate_on(&mut after, &intent.calls)?;
+    let Simulation { traces, met_unknown_opcode } =
+        Executor { detail: true, ..review.executor.clone() }
+            .simulate_on(&mut after, &intent.calls)?;
+    if met_unknown_opcode {
+        review.doubt(Error::Opcode);
+    }
+    if intent.needs_code && after.account(intent.subject).is_none_or(|own| own.code().is_empty()) {
+        review.doubt(Error::NoCode(intent.subject));
+    }
     review.frames = traces.iter().map(|trace| trace.frames().len()).sum();
     for (number, root) in
         (1..).zip(traces.iter().filter_map(Trace::root)).filter(|(_, root)| root.reverted())
@@ -146,17 +176,17 @@ fn simulate<'a>(review: &mut Review<'a>, intent: &Intent) -> Result<Option<Run<'
     let traces: Vec<_> = traces.into_iter().map(|trace| (Flows::of(&trace), trace)).collect();
     Ok(Some(Run {
         subject: intent.subject,
-        changes: net_changes(traces.iter().map(|(flows, _)| flows), intent.subject),
+        changes: net_changes(traces.iter().flat_map(|(flows, _)| flows.changes()), intent.subject),
         traces,
         before,
         after,
     }))
 }
 
-/// One account's net changes over several transactions, in order of first appearance.
-fn net_changes<'f>(flows: impl Iterator<Item = &'f Flows>, account: Address) -> Vec<Change> {
+/// The sums of one account's changes, in order of first appearance.
+fn net_changes(all: impl Iterator<Item = Change>, account: Address) -> Vec<Change> {
     let (mut changes, mut places) = (Vec::new(), HashMap::<Asset, usize>::default());
-    for change in flows.flat_map(Flows::changes).filter(|change| change.account == account) {
+    for change in all.filter(|change| change.account == account) {
         let place = *places.entry(change.asset).or_insert(changes.len());
         if place == changes.len() {
             changes.push(Change { amount: Net::ZERO, ..change });

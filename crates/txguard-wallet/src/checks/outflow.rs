@@ -3,21 +3,21 @@
 use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use txguard_detect::Finding;
-use txguard_trace::{Address, Asset, Frame, Purpose, Trace, Transfer, U256};
+use txguard_trace::{Address, Asset, Frame, Purpose, Trace, Transfer};
 
 use super::Run;
 use crate::{
-    request::{Intent, Order},
+    request::Intent,
     review::{Level, Review},
 };
 
-const KIND: &str = "gives-away";
+pub(super) const KIND: &str = "gives-away";
 /// Dollars. Less than this in return is nothing, and less than this lost is no harm.
 const TRIFLE: f64 = 1.0;
 /// Each costs a search of the request.
 const MOST_SOUGHT: usize = 500;
 
-fn is_trifle(review: &Review<'_>, asset: Asset, amount: f64) -> bool {
+pub(super) fn is_trifle(review: &Review<'_>, asset: Asset, amount: f64) -> bool {
     amount == 0.0
         || review
             .env
@@ -26,33 +26,13 @@ fn is_trifle(review: &Review<'_>, asset: Asset, amount: f64) -> bool {
             .is_some_and(|price| price.value(amount) < TRIFLE)
 }
 
-fn list(review: &Review<'_>, assets: impl Iterator<Item = (Asset, f64)>) -> String {
+pub(super) fn list(review: &Review<'_>, assets: impl Iterator<Item = (Asset, f64)>) -> String {
     let mut words: Vec<_> = assets
         .take(6)
         .map(|(asset, amount)| review.env.prices.describe(Some(review.env.chain_id), asset, amount))
         .collect();
     words.iter_mut().skip(5).for_each(|last| *last = "more".into());
     words.join(", ")
-}
-
-pub(super) fn order(review: &mut Review<'_>, Order { gives, gets }: &Order) {
-    let real = |items: &[(Asset, U256)]| -> Vec<_> {
-        items
-            .iter()
-            .map(|&(asset, amount)| (asset, f64::from(amount)))
-            .filter(|&(asset, amount)| !is_trifle(review, asset, amount))
-            .collect()
-    };
-    let (gives, gets) = (real(gives), real(gets));
-    if !gives.is_empty() && gets.is_empty() {
-        review.report(
-            Level::Malicious,
-            Finding::new(
-                KIND,
-                format!("the order gives {} and asks for nothing", list(review, gives.into_iter())),
-            ),
-        );
-    }
 }
 
 /// Whether the subject itself sends this, by a token's `transfer` or a bare payment: the signer

@@ -149,7 +149,11 @@ pub(super) fn environment(review: &mut Review<'_>, run: &Run<'_>, intent: &Inten
         };
         let flows: Vec<_> = traces.iter().map(Flows::of).collect();
         let failed = run.traces.iter().any(|(_, trace)| trace.reverted());
-        if let Some(worse) = worse(&run.changes, &net_changes(flows.iter(), run.subject), failed) {
+        if let Some(worse) = worse(
+            &run.changes,
+            &net_changes(flows.iter().flat_map(Flows::changes), run.subject),
+            failed,
+        ) {
             let message = format!(
                 "the outcome depends on {what}, as when a contract fools simulators: in a real block it may be worse in {worse}"
             );

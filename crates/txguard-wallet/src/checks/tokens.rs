@@ -1,10 +1,16 @@
 //! Tokens' symbols and decimals, and calls to them.
 
-use alloy_primitives::{Address, U64, keccak256};
+use alloy_primitives::{Address, U64};
 use txguard_evm::{State, Transaction};
-use txguard_trace::{Asset, B256, Change, abi::Words};
+use txguard_trace::{
+    Asset, B256, Change,
+    abi::{Words, selector},
+};
 
-use crate::{AssetChange, review::Review};
+use crate::{
+    AssetChange,
+    review::{Review, TOKEN_DETAILS},
+};
 
 /// An airdrop or a large batch must not cost a call for each token.
 const MOST_DESCRIBED: usize = 20;
@@ -15,7 +21,7 @@ pub(super) fn call(
     function: &str,
     arguments: &[B256],
 ) -> Transaction {
-    let input = [&keccak256(function)[..4], &arguments.concat()].concat().into();
+    let input = [&selector(function)[..], &arguments.concat()].concat().into();
     Transaction {
         from,
         to: Some(token),
@@ -39,13 +45,13 @@ pub(super) fn describe(
     }
     review.described += 1;
     let Some(token) = asset.token().filter(|_| review.described <= MOST_DESCRIBED) else {
-        return review.lack("token-details", []).unwrap_or_default();
+        return review.lack(TOKEN_DETAILS, []).unwrap_or_default();
     };
     // The fee's recipient is the one account that is known without asking.
     let calls = ["symbol()", "decimals()"]
         .map(|function| call(review.env.header.miner, token, function, &[]));
     let traces =
-        review.probe("token-details", &review.executor.clone(), state, &calls).unwrap_or_default();
+        review.probe(TOKEN_DETAILS, &review.executor.clone(), state, &calls).unwrap_or_default();
     let output = |index: usize| {
         traces.get(index)?.root().filter(|root| !root.reverted()).map(|root| Words(root.output()))
     };

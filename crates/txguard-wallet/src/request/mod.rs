@@ -31,6 +31,8 @@ pub(crate) struct Intent {
     pub(crate) calls: Vec<Transaction>,
     /// The subject runs this account's code as its own for the calls, as a Safe's delegate call does.
     pub(crate) borrows_code: Option<Address>,
+    /// The last call is for the subject's own code to carry out, as a user operation is.
+    pub(crate) needs_code: bool,
     /// EIP-7702 authorisations: the chain, or 0 for all, and the delegate.
     pub(crate) delegations: Vec<(U256, Address)>,
     /// Allowances granted by signature: the token, the spender and how much.
@@ -69,12 +71,18 @@ impl Request {
             "wallet_signAuthorization" | "eth_signAuthorization" => {
                 Ok(transactions::authorisation(self.param(0)?))
             }
-            "eth_signTypedData" | "eth_signTypedData_v3" | "eth_signTypedData_v4" => match self
-                .param(1)?
-            {
-                Value::String(text) => typed::read(self.param(0)?, &serde_json::from_str(&text)?),
-                data => typed::read(self.param(0)?, &data),
-            },
+            "eth_signTypedData" | "eth_signTypedData_v3" | "eth_signTypedData_v4" => {
+                // Wallets take the data and the account in either order.
+                let first = self.param::<Address>(0).is_ok();
+                let data = match self.param(usize::from(first))? {
+                    Value::String(text) => serde_json::from_str(&text)?,
+                    data => data,
+                };
+                if data.is_array() {
+                    return Err(Error::OldTypedData);
+                }
+                typed::read(self.param(usize::from(!first))?, &data)
+            }
             "eth_sign" => Ok(Intent { subject: self.param(0)?, blind: true, ..Intent::default() }),
             "personal_sign" => {
                 // Wallets take the message and the account in either order.

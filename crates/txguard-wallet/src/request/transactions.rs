@@ -157,7 +157,13 @@ pub(super) fn user_operation(operation: UserOperation, entry_point: Address) -> 
     // As a transaction, the call also pays for itself and its data.
     let overhead = U64::from(21_000 + 40 * call_data.len());
     let gas = call_gas_limit.filter(|gas| !gas.is_zero()).map(|gas| gas.saturating_add(overhead));
+    let needs_code = !call_data.is_empty();
     let calls =
         creation.into_iter().chain([Transaction { gas, ..call(sender, call_data) }]).collect();
-    Intent { subject: sender, calls, ..eip7702_auth.map(authorisation).unwrap_or_default() }
+    Intent {
+        subject: sender,
+        calls,
+        needs_code,
+        ..eip7702_auth.map(authorisation).unwrap_or_default()
+    }
 }

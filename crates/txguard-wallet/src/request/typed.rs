@@ -23,7 +23,8 @@ const PERMIT2_DETAILS: &str =
 const PERMIT2_TOKENS: &str = "TokenPermissions(address token,uint256 amount)";
 const SEAPORT: &str = "OrderComponents(address offerer,address zone,OfferItem[] offer,ConsiderationItem[] consideration,";
 const SAFE: &str = "SafeTx(address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,";
-const USER_OPERATION: &str = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,bytes callData,bytes32 accountGasLimits,";
+const USER_OPERATION: &str = "PackedUserOperation(address sender,uint256 nonce,bytes initCode,\
+    bytes callData,bytes32 accountGasLimits,";
 
 pub(super) fn read(signer: Address, json: &Value) -> Result<Intent, Error> {
     let data = TypedData::deserialize(json)?;

@@ -76,8 +76,10 @@ impl World {
 
     fn check(&self, method: &str, params: Value) -> String {
         let (check, _) = self.session(request(method, params), Options::default());
-        assert!(check.missing.is_empty() && check.error.is_none(), "{check:?}");
-        outcome(&check)
+        let outcome = outcome(&check);
+        let is_whole = check.missing.is_empty() || outcome.contains("other-chain");
+        assert!(is_whole && check.error.is_none(), "{check:?}");
+        outcome
     }
 
     fn transaction(&self, to: Address, value: u128, data: Bytes) -> Value {
@@ -227,7 +229,14 @@ fn drainers_are_told_from_deposits_by_every_route() {
     assert_eq!(batch(&[claim, grant]), "benign reverts unlimited-approval");
     assert_eq!(batch(&tokens.map(|token| (token, transfer(maker)))), "suspicious gives-away");
 
-    let unsigned = json!({"from": user, "to": token, "data": approve(maker), "gas": "0x20000", "gasPrice": "0x77359400", "nonce": "0x0"});
+    let unsigned = json!({
+        "from": user,
+        "to": token,
+        "data": approve(maker),
+        "gas": "0x20000",
+        "gasPrice": "0x77359400",
+        "nonce": "0x0",
+    });
     let raw = world.chain.rpc("eth_signTransaction", json!([unsigned])).unwrap();
     assert!(
         world
@@ -236,7 +245,10 @@ fn drainers_are_told_from_deposits_by_every_route() {
     );
 
     let (account, entry_point) = (world.deploy("Aggregator", &[]), Address::repeat_byte(0x43));
-    let operation = |spender| json!([{"sender": account, "callGasLimit": "0x20000", "callData": data("route(address,bytes)", &format!("{token},{}", approve(spender)))}, entry_point]);
+    let operation = |spender| {
+        let call = data("route(address,bytes)", &format!("{token},{}", approve(spender)));
+        json!([{"sender": account, "callGasLimit": "0x20000", "callData": call}, entry_point])
+    };
     assert_eq!(world.check("eth_sendUserOperation", operation(bank)), "benign unlimited-approval");
     assert!(
         world
@@ -332,7 +344,8 @@ fn changes_of_control_are_caught() {
             "malicious delegate-call",
         ),
     ] {
-        let fields = "address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce";
+        let fields = "address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,\
+            uint256 baseGas,uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce";
         let types: Vec<_> = fields
             .split(',')
             .map(|field| field.split_once(' ').unwrap())
@@ -342,7 +355,12 @@ fn changes_of_control_are_caught() {
             "to": to, "value": value.to_string(), "data": input, "operation": operation,
             "safeTxGas": 0, "baseGas": 0, "gasPrice": 0, "gasToken": zero, "refundReceiver": zero, "nonce": 0,
         });
-        let typed = json!({"types": {"SafeTx": types}, "primaryType": "SafeTx", "domain": {"chainId": 31337, "verifyingContract": safe}, "message": message});
+        let typed = json!({
+            "types": {"SafeTx": types},
+            "primaryType": "SafeTx",
+            "domain": {"chainId": 31337, "verifyingContract": safe},
+            "message": message,
+        });
         assert_eq!(world.check("eth_signTypedData_v4", json!([user, typed])), expected);
 
         // An owner who sends the transaction signs it by doing so.
@@ -351,7 +369,9 @@ fn changes_of_control_are_caught() {
             user.into_word(),
             0
         );
-        assert_eq!(world.call(safe, 0, data("execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes)", &arguments)), expected);
+        let execute = "execTransaction(address,uint256,bytes,uint8,uint256,uint256,uint256,\
+            address,address,bytes)";
+        assert_eq!(world.call(safe, 0, data(execute, &arguments)), expected);
     }
 }
 

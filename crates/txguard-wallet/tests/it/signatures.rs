@@ -1,6 +1,6 @@
 //! The requests that need no node.
 
-use alloy_primitives::{Address, B256, U256, b256};
+use alloy_primitives::{Address, B256, U256, address, b256};
 use serde_json::{Value, json};
 use txguard_evm::{Account, Gaps, Header, Prestate};
 use txguard_wallet::{Check, Entry, Environment, Options, Session, check};
@@ -36,7 +36,9 @@ fn judge(method: &str, params: Value) -> String {
 
 /// Typed data whose types are written as `Name(type field,...)`, the primary one first.
 pub(crate) fn typed(schema: &str, message: Value) -> Value {
-    let mut data = json!({"primaryType": schema.split_once('(').unwrap().0, "domain": {"chainId": 1, "verifyingContract": CONTRACT}, "message": message});
+    let mut data = json!({
+        "primaryType": schema.split_once('(').unwrap().0, "domain": {"chainId": 1, "verifyingContract": CONTRACT}, "message": message,
+    });
     for (name, fields) in format!("{schema}EIP712Domain(uint256 chainId,address verifyingContract)")
         .split_terminator(')')
         .map(|part| part.split_once('(').unwrap())
@@ -75,11 +77,13 @@ fn permits_to_people_are_caught_and_those_to_contracts_are_not() {
     let batch = |spender| {
         let details =
             [json!({"token": CONTRACT, "amount": U256::MAX >> 96, "expiration": 1, "nonce": 0})];
-        let schema = "PermitBatch(PermitDetails[] details,address spender,uint256 sigDeadline)PermitDetails(address token,uint160 amount,uint48 expiration,uint48 nonce)";
+        let schema = "PermitBatch(PermitDetails[] details,address spender,uint256 sigDeadline)\
+            PermitDetails(address token,uint160 amount,uint48 expiration,uint48 nonce)";
         typed(schema, json!({"details": details, "spender": spender, "sigDeadline": 1}))
     };
     let once = |spender| {
-        let schema = "PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,uint256 deadline)TokenPermissions(address token,uint256 amount)";
+        let schema = "PermitTransferFrom(TokenPermissions permitted,address spender,uint256 nonce,\
+            uint256 deadline)TokenPermissions(address token,uint256 amount)";
         typed(
             schema,
             json!({"permitted": {"token": CONTRACT, "amount": U256::MAX}, "spender": spender, "nonce": 0, "deadline": 1}),
@@ -104,7 +108,7 @@ fn permits_to_people_are_caught_and_those_to_contracts_are_not() {
     );
     assert_eq!(
         (outcome(&unknown), unknown.missing),
-        ("benign".into(), vec!["spender-code".into()])
+        ("unchecked".into(), vec!["spender-code".into()])
     );
 }
 
@@ -155,25 +159,81 @@ fn only_what_is_signed_is_judged() {
     );
 }
 
+/// An item of an order, with its type, its token, and its first and last amounts.
+fn item(kind: u8, token: Address, [start, end]: [u64; 2]) -> Value {
+    json!({
+        "itemType": kind, "token": token, "identifierOrCriteria": 7, "recipient": SIGNER,
+        "startAmount": start.to_string(), "endAmount": end.to_string(),
+    })
+}
+
+fn order(offer: &Value, wanted: &Value) -> Check {
+    let item = "uint8 itemType,address token,uint256 identifierOrCriteria,\
+        uint256 startAmount,uint256 endAmount";
+    let schema = format!(
+        "OrderComponents(address offerer,address zone,OfferItem[] offer,\
+         ConsiderationItem[] consideration,uint8 orderType)\
+         OfferItem({item})ConsiderationItem({item},address recipient)"
+    );
+    let message = json!({
+        "offerer": SIGNER, "zone": Address::ZERO, "orderType": 0,
+        "offer": [offer], "consideration": [wanted],
+    });
+    judge_with("eth_signTypedData_v4", json!([SIGNER, typed(&schema, message)]), Gaps::Empty, &[])
+}
+
 #[test]
 fn an_order_must_pay_its_maker() {
-    let item = "uint8 itemType,address token,uint256 identifierOrCriteria,uint256 startAmount,uint256 endAmount";
-    let schema = format!(
-        "OrderComponents(address offerer,address zone,OfferItem[] offer,ConsiderationItem[] consideration,uint8 orderType)OfferItem({item})ConsiderationItem({item},address recipient)"
-    );
-    let order = |recipient: Address, end: &str| {
-        let nft = json!({"itemType": 2, "token": CONTRACT, "identifierOrCriteria": 7, "startAmount": 1, "endAmount": 1});
-        let price = json!({"itemType": 0, "token": Address::ZERO, "identifierOrCriteria": 0, "startAmount": "1000000000000000000", "endAmount": end, "recipient": recipient});
-        sign(&typed(
-            &schema,
-            json!({"offerer": SIGNER, "zone": Address::ZERO, "offer": [nft], "consideration": [price], "orderType": 0}),
-        ))
-    };
-    assert_eq!(order(SIGNER, "900000000000000000"), "benign");
+    let nft = item(2, CONTRACT, [1, 1]);
+    let ether = |end| item(0, Address::ZERO, [10_u64.pow(18), end]);
+    let mut to_another = ether(10_u64.pow(18));
+    to_another["recipient"] = json!(PERSON);
+    assert_eq!(outcome(&order(&nft, &ether(10_u64.pow(17)))), "benign");
+    for price in [to_another, ether(1)] {
+        assert_eq!(outcome(&order(&nft, &price)), "malicious gives-away");
+    }
+
+    let usdc = address!("a0b86991c6218b36c1d19d4a2e9eb0ce3606eb48");
+    let dollars = |count: u64| item(1, usdc, [count * 1_000_000; 2]);
+    let sell = |wanted: &Value| order(&dollars(1000), wanted);
     assert_eq!(
-        [order(PERSON, "900000000000000000"), order(SIGNER, "1")],
-        ["malicious gives-away"; 2]
+        [2, 200, 990].map(|count| outcome(&sell(&dollars(count)))),
+        ["malicious gives-away", "suspicious gives-away", "benign"]
     );
+    for (wanted, verdict) in [(item(1, CONTRACT, [1, 1]), "unchecked"), (nft, "benign")] {
+        let check = sell(&wanted);
+        let amounts: Vec<_> =
+            check.assets.iter().map(|asset| asset.change.amount.to_string()).collect();
+        assert_eq!(amounts, ["-1000000000", "1"]);
+        assert_eq!((outcome(&check), check.missing), (verdict.into(), vec!["price".into()]));
+    }
+}
+
+#[test]
+fn code_that_could_not_be_run_is_not_benign() {
+    let call = |chain, header: Value, code: &[u8]| {
+        let (mut state, header) = (Prestate::default(), serde_json::from_value(header).unwrap());
+        state.gaps = Gaps::Empty;
+        state.insert_account(CONTRACT, Account::default().with_code(code.to_vec().into()));
+        let request = request("eth_sendTransaction", json!([{"from": SIGNER, "to": CONTRACT}]));
+        outcome(&check(&request, &Environment::new(chain, &header, &state)))
+    };
+    let (push0, undefined, invalid) = ([0x5f], [0x0c], [0xfe]);
+    let london = json!({"number": "0xd00000", "timestamp": "0x61a00000", "baseFeePerGas": "0x1"});
+    assert_eq!(call(1, json!({"number": "0x1600000"}), &push0), "benign");
+    assert_eq!(call(137, london.clone(), &push0), "benign");
+    assert_eq!(call(1, london.clone(), &push0), "unchecked reverts");
+    assert_eq!(call(137, london.clone(), &undefined), "unchecked reverts");
+    assert_eq!(call(137, london, &invalid), "benign reverts");
+
+    let operation = |sender: Address| {
+        judge("eth_sendUserOperation", json!([{"sender": sender, "callData": "0x12"}, PERSON]))
+    };
+    assert_eq!([SIGNER, CONTRACT, DELEGATED].map(operation), ["unchecked", "benign", "benign"]);
+
+    let old = json!([[{"type": "string", "name": "m", "value": "hi"}], SIGNER]);
+    let error = judge_with("eth_signTypedData", old, Gaps::Empty, &[]).error.unwrap();
+    assert!(error.contains("version 1"), "{error}");
 }
 
 #[test]
@@ -244,6 +304,17 @@ fn poison_in_the_history_does_not_make_a_look_alike_trusted() {
         [outcome(&pay(PERSON)), outcome(&pay(fake))],
         ["benign", "malicious address-poisoning"]
     );
+    // The payee shows without a simulation.
+    let transfer = format!("0xa9059cbb{:x}{:064x}", fake.into_word(), 1);
+    for (to, data) in [(fake, "0x"), (CONTRACT, &transfer)] {
+        let call =
+            |chain: &str| json!([{"from": SIGNER, "to": to, "data": data, "chainId": chain}]);
+        let other = judge_with("eth_sendTransaction", call("0x38"), Gaps::Empty, &history);
+        assert_eq!(outcome(&other), "malicious address-poisoning other-chain");
+        assert_eq!(other.missing, ["simulation"]);
+        let stateless = judge_with("eth_sendTransaction", call("0x1"), Gaps::Unknown, &history);
+        assert_eq!(outcome(&stateless), "malicious address-poisoning");
+    }
     assert_eq!(pay(fake).findings[0].accounts, [fake, PERSON]);
     assert_eq!(
         txguard_wallet::History::new(SIGNER, &history, Some(1), txguard_detect::Prices::builtin())

@@ -25,7 +25,7 @@ const BANDS: [usize; 2] = [0, 20];
 /// The paper's experiments (sections 5.2 to 5.4), split by incident.
 ///
 /// The forests learn from ordinary transactions of the groups that pre-training may have seen, and
-/// are tested on those of the [held-out](Sample::is_held_out) groups.
+/// are tested on those of the groups that pre-training leaves out.
 #[derive(Clone, Debug)]
 pub struct Prets {
     /// The transformers to compare, by name. The first is also tried untrained.

@@ -3,8 +3,12 @@
 
 mod machine;
 mod opcodes;
+mod values;
 
-use std::{fmt, io::BufRead};
+use std::{
+    fmt,
+    io::{BufRead, BufReader},
+};
 
 use alloy_primitives::{Address, B256, U256, hex};
 use serde::{
@@ -12,11 +16,11 @@ use serde::{
     de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 
-use self::machine::Machine;
+use self::{machine::Machine, values::Values};
 use crate::{Error, Failure, Frame, Limits, Trace};
 
 /// Reads struct logs from a stream of any length, holding two steps at a time: those of one
-/// transaction or a block, bare or in an envelope.
+/// transaction or a block, bare or in an envelope. A broken value costs no other.
 ///
 /// They do not say who was called with what, so `roots` gives each transaction's own frame, from
 /// any other trace of it. Without that, and without the stack and memory, a trace has its
@@ -33,30 +37,56 @@ pub fn read_struct_logs(
     roots: &[Frame<'_>],
     limits: Limits,
 ) -> Vec<Result<Trace, Error>> {
-    let mut reading = Reading { roots, limits, traces: Vec::new() };
-    let mut json = serde_json::Deserializer::from_reader(text);
-    // `end` fails where another value follows, and consumes nothing of it.
-    while json.end().is_err() {
-        if let Err(error) = Wrapper(&mut reading).deserialize(&mut json) {
-            let (line, column) = (error.line() as u64, error.column() as u64);
-            let cause =
-                if error.is_eof() { Error::Truncated } else { Error::Foreign(error.into()) };
-            reading.traces.push(Err(Error::Record {
-                line,
-                column,
-                hash: None,
-                cause: Box::new(cause),
-            }));
-            break;
+    let (mut reading, mut values) =
+        (Reading { roots, limits, line: 1, traces: Vec::new() }, Values::new(text));
+    loop {
+        reading.line = values.first_line();
+        let mut json = serde_json::Deserializer::from_reader(BufReader::new(&mut values));
+        let mut read = Ok(());
+        // `end` fails where another value follows, and consumes nothing of it.
+        while read.is_ok() && json.end().is_err() {
+            read = Wrapper(&mut reading).deserialize(&mut json);
+        }
+        let more = match read {
+            Err(error) if error.is_io() => Err(error.into()),
+            read => {
+                reading.traces.extend(read.err().map(|error| Err(locate(&error, reading.line))));
+                values.advance()
+            }
+        };
+        match more {
+            Ok(true) => {}
+            Ok(false) => return reading.traces,
+            Err(error) => {
+                reading.push(Err(error.into()), None);
+                return reading.traces;
+            }
         }
     }
-    reading.traces
+}
+
+fn locate(error: &serde_json::Error, first_line: u64) -> Error {
+    let (line, column, message) = (error.line() as u64, error.column() as u64, error.to_string());
+    let message = message.trim_end_matches(&format!(" at line {line} column {column}"));
+    let cause = if error.is_eof() { Error::Truncated } else { Error::Foreign(message.into()) };
+    let line = first_line + line.saturating_sub(1);
+    Error::Record { line, column: column.max(1), hash: None, cause: Box::new(cause) }
 }
 
 struct Reading<'r> {
     roots: &'r [Frame<'r>],
     limits: Limits,
+    /// Where the current value starts.
+    line: u64,
     traces: Vec<Result<Trace, Error>>,
+}
+
+impl Reading<'_> {
+    fn push(&mut self, trace: Result<Trace, Error>, hash: Option<B256>) {
+        let located =
+            |cause| Error::Record { line: self.line, column: 1, hash, cause: Box::new(cause) };
+        self.traces.push(trace.map_err(located));
+    }
 }
 
 #[derive(Deserialize)]
@@ -144,6 +174,11 @@ impl<'de> Visitor<'de> for Wrapper<'_, '_> {
         f.write_str("struct logs")
     }
 
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.0.push(Err(Error::Null), None);
+        Ok(())
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         while items.next_element_seed(Wrapper(self.0))?.is_some() {}
         Ok(())
@@ -156,7 +191,10 @@ impl<'de> Visitor<'de> for Wrapper<'_, '_> {
             match key.as_str() {
                 "txHash" => hash = fields.next_value()?,
                 "failed" => failed = fields.next_value()?,
-                "error" => machine = Some(Err(super::document::node_error(fields.next_value()?))),
+                "error" => {
+                    let error = fields.next_value::<Option<_>>()?.map(super::document::node_error);
+                    machine = error.map(Err).or(machine);
+                }
                 "result" => wraps = fields.next_value_seed(Wrapper(self.0)).map(|()| true)?,
                 "structLogs" => {
                     let fresh = Machine::new(self.0.roots.get(start).copied(), self.0.limits);
@@ -167,10 +205,13 @@ impl<'de> Visitor<'de> for Wrapper<'_, '_> {
         }
         match (machine, &mut self.0.traces[start..]) {
             (Some(machine), _) => {
-                self.0.traces.push(machine.and_then(|machine| machine.finish(hash, failed)))
+                // An error may come with a null result.
+                self.0.traces.truncate(start);
+                self.0.push(machine.and_then(|machine| machine.finish(hash, failed)), hash);
             }
             (None, [Ok(trace)]) => trace.tx.hash = hash.or(trace.tx.hash),
-            (None, _) => self.0.traces.extend((!wraps).then_some(Err(Error::UnknownFormat))),
+            (None, _) if wraps => {}
+            (None, _) => self.0.push(Err(Error::UnknownFormat), hash),
         }
         Ok(())
     }
