@@ -15,8 +15,8 @@ use crate::{
 };
 
 /// The most log-odds that the model adds or takes away. It settles doubtful cases, and never
-/// overrules a clear one.
-const MODEL_WEIGHT: f64 = 0.6;
+/// overrules a clear one: on training folds, any more took away true findings.
+const MODEL_WEIGHT: f64 = 0.5;
 
 const MOST_QUOTED: usize = 120;
 const SILENCER: &str = "txguard-ignore";

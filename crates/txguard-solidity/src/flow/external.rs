@@ -58,7 +58,7 @@ impl<'p> Machine<'_, 'p> {
     /// Calls another contract's function by its name.
     pub(super) fn external(
         &mut self,
-        target: Value<'p>,
+        mut target: Value<'p>,
         name: &'p str,
         mut values: Vec<Value<'p>>,
         options: Options<'p>,
@@ -135,6 +135,14 @@ impl<'p> Machine<'_, 'p> {
             _ => None,
         };
         self.run.callees.extend(declared.or_else(getter).filter(|_| self.state.gate.is_none()));
+        // ERC-721 and ERC-1155 always call the recipient, who is thus as good as the callee.
+        if let ("safeTransferFrom" | "safeBatchTransferFrom", [_, recipient, _, ..]) =
+            (name, &values[..])
+            && declared.is_some()
+            && !recipient.is(THIS)
+        {
+            target.absorb(recipient);
+        }
         if !view {
             values.push(Value {
                 ty: &Type::Bytes,

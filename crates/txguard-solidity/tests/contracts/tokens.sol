@@ -99,3 +99,19 @@ contract Bank {
     mapping(address => uint) lent;
     function borrow() external { lent[msg.sender] = vault.held(msg.sender); }
 }
+
+interface Collection { function safeTransferFrom(address, address, uint) external; }
+contract Pawnshop {
+    Collection items;
+    mapping(address => uint) pledged;
+    mapping(address => uint) lent;
+    function borrow() external { lent[msg.sender] = pledged[msg.sender]; }
+    function redeem(uint id) external {
+        items.safeTransferFrom(address(this), msg.sender, id); //~ cross-function borrow
+        pledged[msg.sender] -= 1;
+    }
+    function pledge(uint id) external {
+        items.safeTransferFrom(msg.sender, address(this), id);
+        pledged[msg.sender] += 1;
+    }
+}
