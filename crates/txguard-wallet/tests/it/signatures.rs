@@ -37,7 +37,9 @@ fn judge(method: &str, params: Value) -> String {
 /// Typed data whose types are written as `Name(type field,...)`, the primary one first.
 pub(crate) fn typed(schema: &str, message: Value) -> Value {
     let mut data = json!({
-        "primaryType": schema.split_once('(').unwrap().0, "domain": {"chainId": 1, "verifyingContract": CONTRACT}, "message": message,
+        "primaryType": schema.split_once('(').unwrap().0,
+        "domain": {"chainId": 1, "verifyingContract": CONTRACT},
+        "message": message,
     });
     for (name, fields) in format!("{schema}EIP712Domain(uint256 chainId,address verifyingContract)")
         .split_terminator(')')
