@@ -90,9 +90,6 @@ pub enum Error {
     /// An order is paid in a token whose worth is not known.
     #[error("the order is paid in {0}, which has no known price")]
     Unpriced(Address),
-    /// A side check that could change the verdict lacks state.
-    #[error("the state that the check `{0}` reads is lacking")]
-    SideCheck(&'static str),
     /// The simulation lacks state.
     #[error(transparent)]
     Simulation(#[from] txguard_evm::Error),

@@ -11,8 +11,7 @@ use txguard_trace::{Address, Allowance, B256, Change};
 pub struct Check {
     /// The EIP-712 hash that would be signed, or a raw transaction's hash.
     pub hash: Option<B256>,
-    /// The worst that was found. It is never benign if the request could not be read or simulated,
-    /// or if state is lacking that could change it.
+    /// The worst that was found. It is never benign if the request could not be read or simulated.
     pub verdict: Verdict,
     /// In `[0, 1]`.
     pub score: f64,

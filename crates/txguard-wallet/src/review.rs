@@ -17,9 +17,6 @@ pub(crate) enum Level {
     Malicious,
 }
 
-/// The one side check that only describes, and so cannot change a verdict.
-pub(crate) const TOKEN_DETAILS: &str = "token-details";
-
 pub(crate) struct Review<'a> {
     pub(crate) env: Environment<'a>,
     pub(crate) executor: Executor,
@@ -102,11 +99,6 @@ impl<'a> Review<'a> {
         needs: impl IntoIterator<Item = Need>,
     ) -> Option<T> {
         self.missing.insert(probe);
-        let mut needs = needs.into_iter().peekable();
-        // The read that is lacking may be the one that shows the harm.
-        if needs.peek().is_some() && probe != TOKEN_DETAILS {
-            self.doubt(Error::SideCheck(probe));
-        }
         self.needs.extend(needs);
         None
     }

@@ -1,6 +1,6 @@
 use serde::Serialize;
 use serde_json::{Value, json};
-use txguard_detect::Prices;
+use txguard_detect::{Prices, Verdict};
 use txguard_evm::{Header, Need, Prestate, Transaction};
 use txguard_trace::U256;
 
@@ -134,10 +134,16 @@ impl Session {
         }
     }
 
-    /// The result so far. It can be taken at any time, as when time is up, but is not benign
-    /// while state is lacking that could change it.
+    /// The result so far. It can be taken at any time, as when time is up, but is benign only
+    /// if all the state came: the read that is lacking may be the one that shows the harm.
     pub fn finish(self) -> Check {
-        let silent = || Check::unreadable("the node did not tell its chain and its latest block");
-        self.latest.unwrap_or_else(silent)
+        let Some(mut check) = self.latest else {
+            return Check::unreadable("the node did not tell its chain and its latest block");
+        };
+        if check.verdict == Verdict::Benign && !check.needs.is_empty() {
+            check.verdict = Verdict::Unchecked;
+            check.error = Some("the check was cut short before the node gave all its state".into());
+        }
+        check
     }
 }

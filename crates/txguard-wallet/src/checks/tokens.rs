@@ -7,10 +7,9 @@ use txguard_trace::{
     abi::{Words, selector},
 };
 
-use crate::{
-    AssetChange,
-    review::{Review, TOKEN_DETAILS},
-};
+use crate::{AssetChange, review::Review};
+
+const TOKEN_DETAILS: &str = "token-details";
 
 /// An airdrop or a large batch must not cost a call for each token.
 const MOST_DESCRIBED: usize = 20;

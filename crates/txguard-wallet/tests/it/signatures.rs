@@ -110,7 +110,7 @@ fn permits_to_people_are_caught_and_those_to_contracts_are_not() {
     );
     assert_eq!(
         (outcome(&unknown), unknown.missing),
-        ("unchecked".into(), vec!["spender-code".into()])
+        ("benign".into(), vec!["spender-code".into()])
     );
 }
 
