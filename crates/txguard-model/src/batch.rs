@@ -1,7 +1,7 @@
 //! Graphs as tensors, laid out so that the network does no work twice and none in vain.
 
 use burn::tensor::{Device, Int, Tensor};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use txguard_graph::hetero::{EdgeKind, Hetero, NodeKind, Row, Table};
 
 use crate::{
@@ -85,13 +85,12 @@ impl Batch {
             let places = indices(rivals.iter().map(|(ends, _)| nodes.place(ends[side])), device);
             Ends { nodes: indices(nodes.used, device), places }
         };
-        let summaries = graphs.iter().flat_map(|graph| summary::of(graph)).collect();
         let sizes = graphs.iter().map(|graph| graph.nodes().len() as f32).collect();
         Self {
             nodes: Distinct::new(&nodes, NodeKind::COLUMNS, vocabulary, device),
             node_rows: indices(node_rows, device),
             sizes: matrix(sizes, 1, device),
-            summaries: matrix(summaries, summary::WIDTH, device),
+            summaries: matrix(summary::of(graphs), summary::WIDTH, device),
             edges: (!edges.is_empty())
                 .then(|| Distinct::new(&edges, EdgeKind::COLUMNS, vocabulary, device)),
             lone: Edges::new(&lone, device),
@@ -147,15 +146,18 @@ impl Distinct {
 }
 
 /// The distinct rows, and each row's place among them.
-fn distinct<'g>(tables: impl Iterator<Item = &'g Table>) -> (Vec<Row<'g>>, Vec<u32>) {
-    let (mut rows, mut places) = (Vec::new(), HashMap::default());
-    let place = |row| {
-        *places.entry(row).or_insert_with(|| {
-            rows.push(row);
-            rows.len() as u32 - 1
-        })
-    };
-    let places = tables.flat_map(Table::rows).map(place).collect();
+fn distinct<'g>(tables: impl Iterator<Item = &'g Table> + Clone) -> (Vec<Row<'g>>, Vec<u32>) {
+    let count = tables.clone().map(Table::len).sum();
+    let (mut rows, mut places) = (Vec::new(), Vec::with_capacity(count));
+    let mut known = HashMap::with_capacity(count.min(1024));
+    for table in tables {
+        places.extend(table.rows().map(|row| {
+            *known.entry(row).or_insert_with(|| {
+                rows.push(row);
+                rows.len() as u32 - 1
+            })
+        }));
+    }
     (rows, places)
 }
 

@@ -72,6 +72,11 @@ impl fmt::Display for Device {
     }
 }
 
+/// There, arithmetic costs more than starting an operation does.
+pub(crate) fn infers_on_cpu(device: &burn::tensor::Device) -> bool {
+    !device.is_autodiff() && *device == burn::tensor::Device::flex()
+}
+
 /// A matrix from its rows, one after the other.
 pub(crate) fn matrix(values: Vec<f32>, width: usize, device: &burn::tensor::Device) -> Tensor<2> {
     let shape = [values.len() / width, width];

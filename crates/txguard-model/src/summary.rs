@@ -10,18 +10,23 @@ const NODE_COLUMNS: usize = NodeKind::COLUMNS - 256;
 
 pub(crate) const WIDTH: usize = 2 * (NODE_COLUMNS + EdgeKind::COLUMNS);
 
-/// Each feature's maximum over the graph, and the logarithm of its sum.
-pub(crate) fn of(graph: &Hetero) -> impl Iterator<Item = f32> + use<> {
-    let mut columns = [[0.0_f32; 2]; WIDTH / 2];
-    let (nodes, edges) = columns.split_at_mut(NODE_COLUMNS);
-    for (table, columns) in [(graph.nodes(), nodes), (graph.edges(), edges)] {
-        for cell in table.rows().flat_map(|row| row.cells) {
-            if let Some([most, sum]) = columns.get_mut(cell.column()) {
-                (*most, *sum) = (most.max(cell.value()), *sum + cell.value());
+/// For each graph a row: each feature's maximum over the graph, and the logarithm of its sum.
+pub(crate) fn of(graphs: &[&Hetero]) -> Vec<f32> {
+    let mut rows = vec![0.0_f32; graphs.len() * WIDTH];
+    for (graph, row) in graphs.iter().zip(rows.chunks_mut(WIDTH)) {
+        let columns = row.as_chunks_mut().0;
+        let (nodes, edges) = columns.split_at_mut(NODE_COLUMNS);
+        for (table, columns) in [(graph.nodes(), nodes), (graph.edges(), edges)] {
+            for cell in table.cells() {
+                if let Some([most, sum]) = columns.get_mut(cell.column()) {
+                    (*most, *sum) = (most.max(cell.value()), *sum + cell.value());
+                }
             }
         }
+        columns
+            .iter_mut()
+            .filter(|[_, sum]| *sum > 0.0)
+            .for_each(|[_, sum]| *sum = (1.0 + *sum).ln());
     }
-    columns
-        .into_iter()
-        .flat_map(|[most, sum]| [most, if sum > 0.0 { (1.0 + sum).ln() } else { 0.0 }])
+    rows
 }

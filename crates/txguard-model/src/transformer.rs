@@ -11,7 +11,7 @@ use txguard_graph::hetero::Hetero;
 use crate::{
     Device, Error, Settings, Shape,
     batch::Batch,
-    device::values,
+    device::{infers_on_cpu, values},
     file::{Loading, Tensors},
     network::Network,
     outliers::Outliers,
@@ -124,7 +124,7 @@ impl Transformer {
 
         let Settings { shape: Shape { embedding, .. }, reconstruction, summary, .. } =
             self.settings();
-        let room = if *device == Device::Cpu.open()? { BATCH_SIZE } else { self.limit() };
+        let room = if infers_on_cpu(device) { BATCH_SIZE } else { self.limit() };
         let (mut embeddings, mut rest) = (Vec::with_capacity(distinct.len()), &distinct[..]);
         while !rest.is_empty() {
             let mut total = 0;

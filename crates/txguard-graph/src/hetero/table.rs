@@ -81,20 +81,29 @@ pub struct Cell {
 }
 
 impl Hash for Cell {
-    // One word, as batching hashes every cell.
-    #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u32(u32::from(self.column) << 8 | u32::from(self.sixteenths));
+        Self::hash_slice(&[*self], hasher);
+    }
+
+    // Five to a word, as batching hashes every cell.
+    #[inline]
+    fn hash_slice<H: Hasher>(cells: &[Self], hasher: &mut H) {
+        let pack = |word: u128, cell: &Self| {
+            word << 24 | u128::from(cell.column) << 8 | u128::from(cell.sixteenths)
+        };
+        cells.chunks(5).for_each(|cells| hasher.write_u128(cells.iter().fold(0, pack)));
     }
 }
 
 impl Cell {
     /// Its column.
+    #[inline]
     pub fn column(self) -> usize {
         self.column.into()
     }
 
     /// Its value, from 0 to 16.
+    #[inline]
     pub fn value(self) -> f32 {
         f32::from(self.sixteenths) / 16.0
     }
@@ -110,12 +119,19 @@ pub struct Row<'g> {
 }
 
 /// The features of a graph's nodes, or of its edges.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     cells: Vec<Cell>,
     /// Each row's number of cells, and its place among `names`.
     rows: Vec<(u16, Option<u32>)>,
     names: Vec<Box<str>>,
+}
+
+impl Hash for Table {
+    // Tables that differ in nothing else are few.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.cells, &self.names).hash(hasher);
+    }
 }
 
 impl Table {
@@ -136,6 +152,11 @@ impl Table {
             cells: rest.split_off(..usize::from(length)).unwrap_or_default(),
             name: name.and_then(|name| self.names.get(name as usize)).map(|name| &**name),
         })
+    }
+
+    /// The cells of all the rows.
+    pub fn cells(&self) -> &[Cell] {
+        &self.cells
     }
 
     /// The distinct names.

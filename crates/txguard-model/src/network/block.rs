@@ -4,7 +4,7 @@ use burn::{
     tensor::{IndexingUpdateOp, activation::relu},
 };
 
-use super::{batch_norm, linear, projection::Projected};
+use super::{batch_norm, linear, normalise, projection::Projected};
 use crate::batch::{Batch, Ends, Rivals};
 
 /// A graph transformer block (equations 4 and 6), around the layer of Shi et al. (2021) that
@@ -56,7 +56,7 @@ impl Block {
                 sums = sums.select_assign(0, targets, messages, IndexingUpdateOp::Add);
             }
         }
-        relu(self.norm.forward(sums)) + nodes
+        relu(normalise(&self.norm, sums)) + nodes
     }
 
     /// `[edges, heads]`: a softmax over the edges into each node.

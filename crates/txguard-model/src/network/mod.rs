@@ -13,7 +13,7 @@ use burn::{
 use txguard_graph::hetero::{EdgeKind, NodeKind};
 
 use self::{block::Block, projection::Projection};
-use crate::{Shape, batch::Batch, summary};
+use crate::{Shape, batch::Batch, device::infers_on_cpu, summary};
 
 #[derive(Module, Debug)]
 pub(crate) struct Network {
@@ -66,9 +66,9 @@ impl Network {
             .blocks
             .iter()
             .fold(nodes, |nodes, block| block.forward(nodes, edges.as_ref(), batch));
-        let features = self.standard.forward(pool(nodes, batch));
+        let features = normalise(&self.standard, pool(nodes, batch));
         let embeddings = self.encoder.forward(features.clone());
-        let summaries = self.summary_standard.forward(batch.summaries.clone());
+        let summaries = normalise(&self.summary_standard, batch.summaries.clone());
         let misses = [
             self.decoder.forward(embeddings.clone()) - features,
             self.summary_decoder.forward(embeddings.clone()) - summaries,
@@ -98,7 +98,16 @@ fn pool(nodes: Tensor<2>, batch: &Batch) -> Tensor<2> {
         max = gather(nodes * holders.clone(), 0.0, IndexingUpdateOp::Add)
             / gather(holders, 0.0, IndexingUpdateOp::Add);
     }
-    Tensor::cat(vec![sum.clone() / batch.sizes.clone(), sum.asinh(), max], 1)
+    Tensor::cat(vec![sum.clone() / batch.sizes.clone(), asinh(sum), max], 1)
+}
+
+/// The standard library's takes four times as long as a logarithm.
+fn asinh(x: Tensor<2>) -> Tensor<2> {
+    if !infers_on_cpu(&x.device()) {
+        return x.asinh();
+    }
+    let size = x.clone().abs();
+    ((size.clone().square() + 1.0).sqrt() + size).log() * x.sign()
 }
 
 #[derive(Module, Debug)]
@@ -130,4 +139,14 @@ fn linear(input: usize, output: usize, bias: bool, device: &Device) -> Linear {
 fn batch_norm(width: usize) -> BatchNormConfig {
     // One large graph can outweigh the rest of its batch, so the running averages are slow.
     BatchNormConfig::new(width).with_momentum(0.02)
+}
+
+/// Outside training a batch norm is a scale and a shift: two passes, where burn's takes four.
+fn normalise(norm: &BatchNorm, rows: Tensor<2>) -> Tensor<2> {
+    if !infers_on_cpu(&rows.device()) {
+        return norm.forward(rows);
+    }
+    let scale = norm.gamma.val() / (norm.running_var.value() + norm.epsilon).sqrt();
+    let shift = norm.beta.val() - norm.running_mean.value() * scale.clone();
+    rows * scale.unsqueeze() + shift.unsqueeze()
 }
