@@ -128,10 +128,11 @@ impl Scanner {
                 .findings
                 .iter_mut()
                 .for_each(|finding| finding.detector = detector.name().into());
-            if assessment.score > score {
-                score = assessment.score.min(1.0);
+            // At an equal verdict the later detectors lead: their rules name causes best.
+            if self.thresholds.verdict(assessment.score) >= self.thresholds.verdict(score) {
                 std::mem::swap(&mut findings, &mut assessment.findings);
             }
+            score = f64::max(score, assessment.score).min(1.0);
             findings.append(&mut assessment.findings);
         }
         if trace.tx().sender.is_some_and(|sender| self.trusted.contains(&sender)) {

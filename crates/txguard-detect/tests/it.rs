@@ -103,3 +103,41 @@ fn a_callback_from_a_stranger_is_named() {
     let finding = report.findings.iter().find(|finding| finding.kind == "access-control").unwrap();
     assert_eq!((finding.frames[0].index(), &finding.accounts[..]), (1, &[victim][..]));
 }
+
+fn feature(trace: &Trace, name: &str) -> f32 {
+    let mut row = Vec::new();
+    Evidence.extract(&Context::new(trace), &mut row);
+    row[Evidence.names().iter().position(|known| known == name).unwrap()]
+}
+
+#[test]
+fn liquidity_that_its_owner_collects_is_no_loss() {
+    let [_, token, sender, _, pool] = ACCOUNTS;
+    let collected_for = |payee| {
+        let collect = "collect(address,int24,int24,uint128,uint128)";
+        let trace = trace(&[
+            (0, CallKind::Call, collect, [pool; 3], U256::ZERO),
+            (0, CallKind::Call, FUNCTIONS[0], [token, payee, payee], U256::ZERO),
+            (4, CallKind::Call, FUNCTIONS[0], [token, pool, payee], U256::ONE << 70),
+        ]);
+        feature(&trace, "losers")
+    };
+    assert_eq!([sender, Address::repeat_byte(0xd4)].map(collected_for), [0.0, 1.0]);
+}
+
+#[test]
+fn a_vault_is_paid_by_the_shares_that_it_burns() {
+    let [supply, token, _, holder, vault] = ACCOUNTS;
+    let amount = U256::ONE << 70;
+    let steps = [
+        (0, CallKind::Call, FUNCTIONS[5], [vault; 3], U256::ZERO),
+        (0, CallKind::Call, FUNCTIONS[0], [token, holder, holder], U256::ZERO),
+        (4, CallKind::Call, FUNCTIONS[0], [token, vault, holder], amount),
+        (6, CallKind::Call, FUNCTIONS[0], [token; 3], U256::ZERO),
+        (0, CallKind::Call, "burn(address,uint256)", [Address::repeat_byte(0xd4); 3], U256::ZERO),
+        (4, CallKind::Call, FUNCTIONS[0], [Address::repeat_byte(0xd4), holder, supply], amount),
+    ];
+    let (redeemed, taken) = (trace(&steps), trace(&steps[..4]));
+    assert_eq!(["losers", "party_profit"].map(|name| feature(&redeemed, name)), [0.0; 2]);
+    assert!(["losers", "party_profit"].iter().all(|name| feature(&taken, name) > 0.0));
+}

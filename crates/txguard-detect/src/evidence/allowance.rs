@@ -51,10 +51,9 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             && spender.is_some_and(|spender| scene.in_crew(spender))
             && call.frame.arguments().get(1).is_some_and(|word| *word != [0; 32])
     };
-    out.sign(
-        "outsiders_approve_crew",
-        variety(scene.actions().filter(grants).map(|call| call.caller)).0,
-    );
+    let granters = variety(scene.actions().filter(grants).map(|call| call.caller)).0;
+    out.sign("outsiders_approve_crew", granters);
+    out.rare_sign(granters > 1);
     out.sign(
         "largest_allowance_spent_digits",
         highest(taken.iter().map(|moved| moved.amount)).max(1.0).log10(),
@@ -93,6 +92,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     let gifts = || scene.actions().filter(own_funds).take(MOST_CALLS_SOUGHT).filter(injected);
     out.sign("injected_pulls", thefts().count());
     out.sign("injected_gifts", gifts().count());
+    out.rare_sign(thefts().next().is_some() && scene.signature_words() == 0);
 
     // Tokens and pools are asked questions. When the crew answers them, it was passed in as one.
     let posing = |call: &&Call<'_>| {

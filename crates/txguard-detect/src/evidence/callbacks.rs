@@ -21,9 +21,10 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             && (call.depth == 0 || !scene.in_crew(call.callee))
             && !has_cause(call)
     };
-    // Too few known attacks do this for a feature to help the model.
+    let forgery = scene.actions().find(forged);
+    out.rare_sign(forgery.is_some());
     out.finding(|| {
-        let call = scene.actions().find(forged)?;
+        let call = forgery?;
         let message = format!(
             "{} acts on a {} from {}, which is no pool, lender or token",
             scene.name(call.callee),

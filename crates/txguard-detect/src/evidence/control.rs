@@ -48,6 +48,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     };
     let hijack = scene.trace.frames().find(runs_crew_code);
     out.sign("outsider_runs_crew_code", hijack.is_some());
+    out.rare_sign(hijack.is_some() || drained.is_some());
 
     out.finding(|| {
         let frame = hijack?;

@@ -4,7 +4,7 @@
 use memchr::memmem;
 use txguard_trace::{Purpose, abi::Words};
 
-use super::{Sink, variety};
+use super::{Sink, is_round, variety};
 use crate::scene::{Call, SENDER, Scene};
 
 const PURPOSES: [(&str, Purpose); 13] = [
@@ -146,10 +146,6 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
             moved.amount > 1e3 && (scene.in_crew(moved.from) || scene.in_crew(moved.to))
         })
     };
-    let is_round = |amount: f64| {
-        let digits = amount / 10_f64.powi(amount.log10() as i32 - 2);
-        (digits - digits.round()).abs() < 1e-9
-    };
     out.fact(
         "round_amounts",
         variety(paid().filter(|moved| is_round(moved.amount)).map(|moved| moved.amount.to_bits()))
@@ -177,10 +173,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     };
     out.sign("unguarded_swaps", orders.iter().filter(unguarded).count());
 
-    let root = scene.calls.first();
-    let data = root
-        .filter(|root| !root.frame.kind().is_create())
-        .map_or(&[][..], |root| root.frame.input());
+    let data = scene.call_data();
     let mut targets: Vec<_> = orders
         .iter()
         .filter(|call| call.function != 0 && !scene.is_listed_token(call.callee))

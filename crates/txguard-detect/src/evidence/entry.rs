@@ -22,21 +22,20 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
         root.is_some_and(|root| !root.frame.output().is_empty() && !root.frame.kind().is_create()),
     );
 
-    // A service keeps a record of what it does. Without logs, that is unknown.
+    // A service keeps a record of what it does.
     let mut emits = scene.per_account(false);
     scene
         .trace
         .logs()
         .filter_map(|log| scene.account(log.address()))
         .for_each(|account| emits[account.index()] = true);
-    let told = |emits: bool| if scene.trace.coverage().logs { f64::from(emits) } else { 0.5 };
-    out.fact("entry_emits", told(root.is_some_and(|root| emits[root.callee.index()])));
+    out.fact("entry_emits", scene.told(root.is_some_and(|root| emits[root.callee.index()])));
     let losers = || {
         scene.accounts.iter().zip(&emits).skip(1).filter(|(account, _)| {
             account.side <= Side::Driven && account.tally.only_loses() && account.acts
         })
     };
-    out.fact("loser_is_silent", told(losers().any(|(_, emits)| !emits)));
+    out.fact("loser_is_silent", scene.told(losers().any(|(_, emits)| !emits)));
 
     let of_entry = || scene.positions.iter().filter(|position| is_entry(position.account));
     out.sign("entry_share_lost", highest(of_entry().map(share_lost)));

@@ -6,7 +6,9 @@ mod callbacks;
 mod control;
 mod driver;
 mod entry;
+mod grounds;
 mod loans;
+mod loser;
 mod ordinary;
 mod payouts;
 mod pools;
@@ -20,11 +22,13 @@ use txguard_trace::TraceBuilder;
 pub(crate) use self::scams::find as scams;
 use crate::{Context, FeatureSet, Finding, scene::Scene};
 
-const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 12] = [
+const ANALYSES: [fn(&Scene<'_>, &mut Sink<'_>); 14] = [
     shape::analyse,
     entry::analyse,
     driver::analyse,
     profit::analyse,
+    grounds::analyse,
+    loser::analyse,
     loans::analyse,
     reentrancy::analyse,
     pools::analyse,
@@ -45,7 +49,7 @@ impl Evidence {
     fn columns(increasing_only: bool) -> Vec<String> {
         let (trace, mut columns) =
             (TraceBuilder::default().finish().unwrap_or_default(), Vec::new());
-        run(Context::new(&trace).scene(), Sink::Columns(&mut columns));
+        run(Context::new(&trace).scene(), Output::Columns(&mut columns));
         columns
             .into_iter()
             .filter(|&(_, increasing)| increasing || !increasing_only)
@@ -60,7 +64,7 @@ impl FeatureSet for Evidence {
     }
 
     fn extract(&self, context: &Context<'_>, row: &mut Vec<f32>) {
-        run(context.scene(), Sink::Values(row));
+        run(context.scene(), Output::Values(row));
     }
 
     fn increasing(&self) -> Vec<String> {
@@ -71,13 +75,15 @@ impl FeatureSet for Evidence {
 /// The findings, the likeliest kind of attack first.
 pub(crate) fn explain(scene: &Scene<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    run(scene, Sink::Findings(&mut findings));
+    run(scene, Output::Findings(&mut findings));
     findings.sort_by_key(|(rank, _)| *rank);
     findings.into_iter().map(|(_, finding)| finding).collect()
 }
 
-fn run(scene: &Scene<'_>, mut sink: Sink<'_>) {
+fn run(scene: &Scene<'_>, output: Output<'_>) {
+    let mut sink = Sink { output, rare_signs: 0 };
     ANALYSES.iter().for_each(|analyse| analyse(scene, &mut sink));
+    sink.sign("rare_signs", sink.rare_signs);
 }
 
 /// How well a finding names an attack.
@@ -95,7 +101,12 @@ enum Rank {
 
 /// Takes what the analyses yield. They name each feature where they compute it, and always yield
 /// the same ones, so running them on an empty scene lists the columns.
-enum Sink<'a> {
+struct Sink<'a> {
+    output: Output<'a>,
+    rare_signs: u32,
+}
+
+enum Output<'a> {
     Columns(&'a mut Vec<(&'static str, bool)>),
     Values(&'a mut Vec<f32>),
     Findings(&'a mut Vec<(Rank, Finding)>),
@@ -114,24 +125,31 @@ impl Sink<'_> {
         self.feature(name, value.get(), true);
     }
 
+    /// Something that ordinary business hardly ever does. Too few known attacks do any one of
+    /// these for a model to learn it, so they are counted together.
+    #[inline]
+    fn rare_sign(&mut self, seen: bool) {
+        self.rare_signs += u32::from(seen);
+    }
+
     #[inline]
     fn feature(&mut self, name: &'static str, value: f32, increasing: bool) {
-        match self {
+        match &mut self.output {
             // Rounding makes most ordinary transactions' rows equal, which speeds training.
-            Self::Values(row) => row.push(if value.abs() >= 1e-3 {
+            Output::Values(row) => row.push(if value.abs() >= 1e-3 {
                 f32::from_bits(value.clamp(-1e15, 1e15).to_bits() & !0xf_ffff)
             } else {
                 0.0
             }),
-            Self::Columns(columns) => columns.push((name, increasing)),
-            Self::Findings(_) => {}
+            Output::Columns(columns) => columns.push((name, increasing)),
+            Output::Findings(_) => {}
         }
     }
 
     /// A finding, which is only worked out if findings are wanted.
     #[inline]
     fn finding(&mut self, find: impl FnOnce() -> Option<(Rank, Finding)>) {
-        if let Self::Findings(findings) = self {
+        if let Output::Findings(findings) = &mut self.output {
             findings.extend(find());
         }
     }
@@ -174,4 +192,10 @@ fn variety<K: Ord>(keys: impl Iterator<Item = K>) -> (usize, usize) {
     let mut keys: Vec<_> = keys.collect();
     keys.sort_unstable();
     keys.chunk_by(K::eq).fold((0, 0), |(distinct, most), run| (distinct + 1, run.len().max(most)))
+}
+
+/// Whether an amount has three significant digits at most.
+fn is_round(amount: f64) -> bool {
+    let digits = amount / 10_f64.powi(amount.log10() as i32 - 2);
+    (digits - digits.round()).abs() < 1e-9
 }

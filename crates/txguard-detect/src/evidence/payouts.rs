@@ -94,8 +94,15 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
     let donations = || scene.moves.iter().enumerate().filter(gift).map(|(_, moved)| moved);
     out.sign("donations", donations().count());
 
+    let wrapped = scene.moves.iter().find(|moved| moved.is_absurd() && !new_token(moved));
+    out.rare_sign(wrapped.is_some());
+    // A call to an address without code succeeds, so the caller believes that it has been paid.
+    out.rare_sign(
+        scene.calls.iter().any(|call| call.callee == SUPPLY && call.is(Purpose::Transfer)),
+    );
+
     out.finding(|| {
-        let moved = scene.moves.iter().find(|moved| moved.is_absurd() && !new_token(moved))?;
+        let moved = wrapped?;
         let message = format!(
             "{} receives {}, an amount that only arithmetic wrapping around explains",
             scene.name(moved.to),

@@ -122,6 +122,7 @@ pub(super) fn analyse(scene: &Scene<'_>, out: &mut Sink<'_>) {
         })
     };
     out.sign("actions_in_hooks", hooks().map(|call| call.actions - 1).max().unwrap_or(0));
+    out.rare_sign(hooks().next().is_some());
 
     out.finding(|| {
         let Some(entry @ Reentry { kind, outer, handover, inner }) =

@@ -21,6 +21,8 @@ pub(crate) struct Call<'t> {
     pub(crate) actions: u32,
     /// Its nearest ancestor in the same contract, if that contract is being entered again.
     pub(crate) outer: Option<CallId>,
+    /// The last known function that was called on its contract, this one included, is a release.
+    pub(super) releases: bool,
 }
 
 impl Call<'_> {
@@ -41,6 +43,20 @@ impl Call<'_> {
 }
 
 impl<'t> Scene<'t> {
+    /// What the sender passed, unless that is code to deploy.
+    pub(crate) fn call_data(&self) -> &'t [u8] {
+        let root = self.calls.first().filter(|root| !root.frame.kind().is_create());
+        root.map_or(&[], |root| root.frame.input())
+    }
+
+    /// The words of the call data that look random, as those of signatures and proofs do.
+    pub(crate) fn signature_words(&self) -> usize {
+        let random = |word: &&[u8; 32]| {
+            word[0] != 0xff && word.iter().filter(|&&byte| byte == 0).count() < 3
+        };
+        self.call_data().get(4..).unwrap_or_default().as_chunks().0.iter().filter(random).count()
+    }
+
     /// Lists the calls, and returns the one that each frame belongs to.
     pub(super) fn read_calls(&mut self) -> Vec<CallId> {
         let mut call_of_frame = vec![CallId::default(); self.trace.frames().len()];
@@ -76,12 +92,14 @@ impl<'t> Scene<'t> {
                     frame.kind().is_create() || frame.kind() == CallKind::SelfDestruct,
                 ),
                 outer: None,
+                releases: false,
             });
         }
+        self.link_calls();
         call_of_frame
     }
 
-    /// Finds the calls that do something, and those that enter a contract again.
+    /// Finds the calls that do something.
     pub(super) fn mark_actions(&mut self, flows: &Flows, call_of_frame: &[CallId]) {
         let approvals = flows
             .approvals()
@@ -98,10 +116,19 @@ impl<'t> Scene<'t> {
             }
             self[callee].acts |= actions > 1 || (actions > 0 && function != 0);
         }
+    }
 
-        let mut latest = self.per_account(None);
+    /// Ties each call to the earlier ones in the same contract.
+    fn link_calls(&mut self) {
+        let (mut latest, mut releasing) = (self.per_account(None), self.per_account(false));
         for index in 0..self.calls.len() {
-            let Call { id, callee, frame, .. } = self.calls[index];
+            let Call { id, callee, frame, purpose, .. } = self.calls[index];
+            if purpose.is_some() && !self[id].only_reads() {
+                releasing[callee.index()] =
+                    purpose == Some(Purpose::Release) && !self[callee].created;
+            }
+            self[id].releases = releasing[callee.index()];
+
             // Each call that has returned is passed over once.
             let mut outer = latest[callee.index()].replace(id);
             while let Some(ended) = outer.filter(|&outer| !self[outer].frame.contains(frame.id())) {

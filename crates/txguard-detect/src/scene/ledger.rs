@@ -1,5 +1,7 @@
 //! Who gained and lost what, and what it was worth.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use txguard_trace::{Asset, Flows, FrameId, Purpose, Transfer, U256, abi::Words};
 
@@ -117,6 +119,11 @@ impl Scene<'_> {
                 if from_sender { SENDER } else { self.intern(transfer.from) },
                 self.intern(transfer.to),
             );
+            if self.hands_back(call, from, to)
+                && self.position(from, asset).is_none_or(|position| position.inflow == 0.0)
+            {
+                continue;
+            }
             let amount = f64::from(transfer.amount);
             let ends = [(from, false), (to, true)]
                 .map(|(account, is_in)| self.book(account, asset, amount, is_in));
@@ -130,6 +137,16 @@ impl Scene<'_> {
                 self[id].opening.get_or_insert(opening);
             }
         }
+    }
+
+    /// Whether a payment only hands an owner what was kept for it, such as its liquidity. That is
+    /// nobody's gain or loss. The owner is who asks, or who called the manager that asks.
+    fn hands_back(&self, paying: CallId, from: AccountId, to: AccountId) -> bool {
+        let paying = &self[paying];
+        let request = if paying.caller == from { &self[paying.parent] } else { paying };
+        let manager = &self[request.parent];
+        let client = manager.outer.map_or(manager, |outer| &self[outer]).caller;
+        request.callee == from && request.releases && [request.caller, client].contains(&to)
     }
 
     /// Notes the opening balances that `balanceOf` calls imply, given the moves so far.
@@ -186,12 +203,14 @@ impl Scene<'_> {
         if self.assets.len() > 1 {
             self.find_wrappers();
             self.find_pools();
+            self.find_shares();
         }
         for position in &self.positions {
             self.accounts[position.account.index()]
                 .tally
                 .add(&self.assets[position.asset.index()], position.net());
         }
+        self.credit_issuers();
         for index in 0..self.moves.len() {
             let Move { from, to, .. } = self.moves[index];
             if self.in_crew(from)
@@ -204,51 +223,32 @@ impl Scene<'_> {
         }
     }
 
-    /// A token that is minted or burnt one for one against the coin is worth the coin, on a chain
-    /// that the price table does not know too.
-    fn find_wrappers(&mut self) {
-        for index in 1..self.moves.len() {
-            let [coin, token] = [&self.moves[index - 1], &self.moves[index]];
-            let (asset, wrapper) = (token.asset, self[token.asset].contract);
-            let wraps = [coin.to, token.from] == [wrapper, SUPPLY]
-                || [coin.from, token.to] == [wrapper, SUPPLY];
-            if wraps
-                && coin.transfer.asset == Asset::Native
-                && coin.transfer.amount == token.transfer.amount
-                && !self[asset].listed
-            {
-                (self[asset].price, self[asset].listed, self[wrapper].is_listed) =
-                    (self[coin.asset].price, true, true);
+    /// A vault pays for a deposit with the shares that it has minted, and is paid for a withdrawal
+    /// with those that it burns.
+    fn credit_issuers(&mut self) {
+        let mut issued = BTreeMap::<_, [f64; 2]>::new();
+        for moved in &self.moves {
+            if let Some(issuer) = self.issuer(moved) {
+                let flows = issued.entry((issuer, moved.asset)).or_default();
+                flows[usize::from(moved.from == SUPPLY)] += moved.amount;
+            }
+        }
+        for ((issuer, asset), [burnt, minted]) in issued {
+            let (tally, change) = (&mut self.accounts[issuer.index()].tally, net(burnt, minted));
+            // Rewards are minted for nothing, and are no loss.
+            if tally.assets[usize::from(change > 0.0)] > 0 {
+                tally.add(&self.assets[asset.index()], change);
             }
         }
     }
 
-    /// An outsider's two moves in a row, one in and one out of its stock, are a trade. The first
-    /// trade of an asset for one that has a price gives it one too.
-    fn find_pools(&mut self) {
-        let mut previous = self.per_account(None::<(usize, usize)>);
-        for (index, end) in (0..self.moves.len()).flat_map(|index| [(index, 0), (index, 1)]) {
-            let account = self[self.moves[index].ends[end]].account;
-            let Some((other, other_end)) = previous[account.index()].replace((index, end)) else {
-                continue;
-            };
-            let [paid, taken] = if end == 0 { [index, other] } else { [other, index] }
-                .map(|index| &self.moves[index]);
-            if end == other_end
-                || paid.asset == taken.asset
-                || !self.is_outsider(account)
-                || !self[paid.ends[0]].had_stock
-            {
-                continue;
-            }
-            let sides = [(paid.asset, paid.amount), (taken.asset, taken.amount)];
-            for [(known, known_amount), (new, new_amount)] in [sides, [sides[1], sides[0]]] {
-                self[new].price = self[new].price.or(self[known]
-                    .price
-                    .map(|price| (price * known_amount / new_amount).min(1e30)));
-            }
-            self[account].is_pool = true;
-        }
+    /// Who has a token minted or burnt for another. The sender's own contracts issue nothing of worth.
+    fn issuer(&self, moved: &Move) -> Option<AccountId> {
+        let ([SUPPLY, holder] | [holder, SUPPLY]) = [moved.from, moved.to] else { return None };
+        let (call, holding) = (&self[moved.call], &self[moved.asset]);
+        let on_orders = call.actions == 1 && call.depth > 0 && call.callee == holding.contract;
+        let issuer = if on_orders { call.caller } else { call.callee };
+        (issuer != holder && !holding.listed && self[issuer].side != Side::Own).then_some(issuer)
     }
 
     pub(crate) fn position(&self, account: AccountId, asset: AssetId) -> Option<&Position> {
@@ -260,7 +260,10 @@ impl Scene<'_> {
         let mut flows = vec![(0.0, 0.0); self.assets.len()];
         for moved in &self.moves {
             let (inflow, outflow) = &mut flows[moved.asset.index()];
+            let for_stranger = !self.in_party(moved.from) && !self.in_party(moved.to);
+            let issuer = self.issuer(moved).filter(|_| for_stranger).unwrap_or(SUPPLY);
             match [moved.from, moved.to]
+                .map(|account| if account == SUPPLY { issuer } else { account })
                 .map(|account| account != SUPPLY && self[account].side >= side)
             {
                 [false, true] => *inflow += moved.amount,

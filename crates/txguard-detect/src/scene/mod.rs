@@ -5,6 +5,7 @@
 mod calls;
 mod ledger;
 mod words;
+mod worth;
 
 use std::ops::{Index, IndexMut};
 
@@ -161,6 +162,11 @@ impl<'t> Scene<'t> {
     /// The calls that move, approve, create or destroy something, or lead to one that does.
     pub(crate) fn actions(&self) -> impl Iterator<Item = &Call<'t>> + Clone {
         self.calls.iter().filter(|call| call.actions > 0)
+    }
+
+    /// A fact that only logs can tell, as 0 or 1; and between those without logs.
+    pub(crate) fn told(&self, fact: bool) -> f64 {
+        if self.trace.coverage().logs { f64::from(fact) } else { 0.5 }
     }
 
     /// A table with an entry for each account.
