@@ -10,7 +10,8 @@ pub struct Limits {
     pub file_bytes: usize,
     /// The tokens of a file and its imports together. Ordinary code meets `file_bytes` first.
     pub tokens: usize,
-    /// The work of the analysis, for each byte of a file and its imports, up to 4 MiB of them.
+    /// The work of the analysis, for each byte of a file and its imports: 2 MiB more than they
+    /// have, and at most 5 MiB.
     pub steps_per_byte: usize,
     /// The findings of one file. The strongest are kept.
     pub findings: usize,
@@ -33,9 +34,9 @@ impl Limits {
         if tokens > self.tokens { Err(Cause::TooManyTokens(self.tokens)) } else { Ok(()) }
     }
 
-    /// A short file may do as much as one of 1 MiB.
+    /// A short file may do as much as one of 2 MiB.
     pub(crate) fn fuel(self, files: &[File]) -> usize {
         let bytes: usize = files.iter().map(|file| file.unit.text.len()).sum();
-        self.steps_per_byte.saturating_mul(bytes.min(3 << 20) + (1 << 20))
+        self.steps_per_byte.saturating_mul(bytes.min(3 << 20) + (2 << 20))
     }
 }

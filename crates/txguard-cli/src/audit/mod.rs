@@ -49,7 +49,7 @@ pub(crate) struct Audit {
     /// List only so many findings of a file, the strongest
     #[arg(long, value_name = "N", default_value_t = Limits::default().findings)]
     max_findings: usize,
-    /// Stop the analysis of a file after this many steps for each of its bytes, up to 4 MiB
+    /// Stop the analysis of a file after this many steps for each of its bytes, up to 5 MiB
     #[arg(long, value_name = "N", default_value_t = Limits::default().steps_per_byte)]
     steps_per_byte: usize,
 }

@@ -147,7 +147,7 @@ fn each_conflict<'p>(
 /// comes first, and one of a contract before one of a library.
 fn owner(program: &Program<'_>, run: &Run<'_>, call: Site, write: Site) -> Site {
     let shared: HashSet<_> = run.stack(write).map(|site| site.activation).collect();
-    program.spend(4 + shared.len() + run.stack(call).count());
+    program.spend(1 + (shared.len() + run.stack(call).count()) / 2);
     let rank = |site: &Site| {
         let Callable { owner, function } = run.activations[site.activation].callable;
         let library = program.contract(owner).kind == ContractKind::Library;

@@ -62,7 +62,7 @@ impl<'p> Window<'_, 'p> {
         };
         let (mut conflicts, earlier) = (Vec::new(), self.call.earlier_writes.count_ones(..));
         for write in later().filter(|write| !self.releases(write)) {
-            if !machine.spend(4 + (self.call.checked.len() + earlier) / 4) {
+            if !machine.spend(2 + (self.call.checked.len() + earlier) / 8) {
                 break;
             }
             conflicts.extend(self.late_write(&machine.slots, write, so_far));
@@ -101,7 +101,7 @@ impl<'p> Window<'_, 'p> {
         let counted = |effects: &Effects<'_>| {
             unchanged.iter().any(|&slot| effects.writes.overlaps(&self.machine.slots, slot))
         };
-        let mut open = open.take_while(|_| self.machine.spend(2 + unchanged.len()));
+        let mut open = open.take_while(|_| self.machine.spend(1 + unchanged.len()));
         open.find(|effects| can(effects) && !counted(effects)).map(|effects| effects.callable)
     }
 
@@ -214,12 +214,12 @@ impl<'p> Window<'_, 'p> {
     ) -> Option<Conflict<'p>> {
         let slot = write.cell.slot;
         let changed = || {
+            self.machine.spend(self.call.earlier_writes.len() / 8);
             self.earlier_writes()
                 .filter(|earlier| earlier.cell.slot != slot && earlier.constant.is_none())
         };
         let tokens_left = so_far.tokens_moved && !self.call.pulls_tokens();
         let reentered = self.first_of(self.reentries.views(), |effects| {
-            self.machine.spend(self.call.earlier_writes.len() / 4);
             let shows = |slot| effects.ratio.overlaps(slots, slot);
             let skewed = || {
                 (so_far.ether_sent && shows(SlotId::ETHER))

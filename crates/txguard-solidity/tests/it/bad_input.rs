@@ -112,7 +112,7 @@ fn many_contracts_and_one_long_contract_take_few_steps() {
     let many: String = (0..10_000).map(|n| format!("contract C{n} {{ {} }}", members(n))).collect();
     let one = format!("contract C {{ {} }}", (0..10_000).map(members).collect::<String>());
     let mut auditor = AUDITOR.clone();
-    auditor.limits = Limits { steps_per_byte: 3, findings: 10, ..Limits::default() };
+    auditor.limits = Limits { steps_per_byte: 2, findings: 10, ..Limits::default() };
     for source in [many, one] {
         let report = auditor.audit_source("Many.sol", &source);
         assert_eq!(causes(&report), [Cause::TooManyFindings(10)]);
