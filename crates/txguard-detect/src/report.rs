@@ -169,7 +169,7 @@ pub struct Report {
     pub score: f64,
     /// How many frames the trace has.
     pub frames: usize,
-    /// The reasons: the highest-scoring detector's first, and the likeliest kind of attack first.
+    /// The reasons: those behind the verdict first, and the likeliest kind of attack first.
     pub findings: Vec<Finding>,
     /// Each account's net changes.
     pub assets: Vec<Change>,
