@@ -102,3 +102,12 @@ fn the_audit_beats_slither() {
         ["all", "rsd", "scrubd_cd"].into_iter().all(|set| f1(set, "audit") > f1(set, "baseline"))
     );
 }
+
+#[test]
+fn a_limit_names_itself_and_can_be_set() {
+    for (flag, words) in [("--max-tokens 9", "9 tokens"), ("--max-findings 0", "0 findings")] {
+        let result = run(&format!("audit --json {VAULT} {flag}"));
+        assert_eq!((result.status, &result.lines()[0]["reentrant"]), (2, &Value::Null));
+        assert!(result.err.contains(&format!("the limit of {words}")), "{}", result.err);
+    }
+}
