@@ -18,6 +18,7 @@ pub(crate) use self::research::{Eval, Train};
 use crate::{
     Counts, Status,
     io::{SHORT, complain, progress, read_text, say, write_whole},
+    output,
 };
 
 #[derive(Args)]
@@ -74,6 +75,7 @@ impl Audit {
     }
 
     pub(crate) fn run(self) -> Result<Status> {
+        output::check(&self.sarif, self.paths.iter().chain(&self.model).cloned())?;
         let (auditor, bar) = (self.auditor()?, progress(None));
         let (mut reports, sarif_alone) =
             (Vec::new(), self.sarif.as_ref().is_some_and(|path| path == "-"));

@@ -19,7 +19,8 @@ use txguard::{
 
 use crate::{
     Status,
-    io::{complain, while_showing, write_whole},
+    io::{complain, while_showing},
+    output,
 };
 
 #[derive(Args)]
@@ -96,9 +97,11 @@ pub(crate) struct Train {
 
 impl Train {
     pub(crate) fn run(self) -> Result<Status> {
+        let inputs = self.study.paths.iter().flat_map(|path| sets(path).unwrap_or_default());
+        output::check([&self.out], inputs)?;
         let (corpus, status) = self.study.corpus()?;
         let model = while_showing("training", || corpus.train(&self.study.settings()))?;
-        write_whole(&self.out, model.to_bytes()?).map(|()| status)
+        output::write(Some(&self.out), || Ok(model.to_bytes()?)).map(|()| status)
     }
 }
 

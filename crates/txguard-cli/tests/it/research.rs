@@ -261,6 +261,8 @@ fn outputs_are_checked_before_the_work() {
         (format!("train {data} --out {labels}"), "is an input"),
         (format!("train {data} --out {}", scratch.path("no/model.json")), "cannot write"),
         (format!("eval {data} --scores {labels}"), "is an input"),
+        (format!("audit {trace} --sarif {trace}"), "is an input"),
+        (format!("train solidity {trace} --out {trace}"), "is an input"),
         (format!("explain {} --html {trace}", scratch.path("")), "is an input"),
         (format!("activity {trace} --dapps {dapps} --csv {dapps}"), "is an input"),
         (format!("activity {trace} --dapps {dapps} --csv - --svg -"), "two outputs"),
