@@ -246,8 +246,9 @@ impl Scene<'_> {
     fn issuer(&self, moved: &Move) -> Option<AccountId> {
         let ([SUPPLY, holder] | [holder, SUPPLY]) = [moved.from, moved.to] else { return None };
         let (call, holding) = (&self[moved.call], &self[moved.asset]);
-        let on_orders = call.actions == 1 && call.depth > 0 && call.callee == holding.contract;
-        let issuer = if on_orders { call.caller } else { call.callee };
+        // A token that holds no assets of its own mints on the orders of one that does.
+        let on_orders = call.callee == holding.contract && !self[holding.contract].is_party;
+        let issuer = if on_orders && call.depth > 0 { call.caller } else { holding.contract };
         (issuer != holder && !holding.listed && self[issuer].side != Side::Own).then_some(issuer)
     }
 

@@ -1,8 +1,9 @@
 //! What assets without a listed price are worth, going by what they are traded for.
 
+use foldhash::HashMap;
 use txguard_trace::Asset;
 
-use super::{AssetId, SUPPLY, Scene};
+use super::{AssetId, Move, SUPPLY, Scene};
 
 impl Scene<'_> {
     /// The first trade of an asset for one that has a price gives it one too.
@@ -14,18 +15,22 @@ impl Scene<'_> {
     /// A token that is minted or burnt one for one against the coin is worth the coin, on a chain
     /// that the price table does not know too.
     pub(super) fn find_wrappers(&mut self) {
-        for index in 1..self.moves.len() {
-            let [coin, token] = [&self.moves[index - 1], &self.moves[index]];
-            let (asset, wrapper) = (token.asset, self[token.asset].contract);
-            let wraps = [coin.to, token.from] == [wrapper, SUPPLY]
-                || [coin.from, token.to] == [wrapper, SUPPLY];
-            if wraps
-                && coin.transfer.asset == Asset::Native
-                && coin.transfer.amount == token.transfer.amount
-                && !self[asset].listed
+        // Logs from a receipt have no sure place among the coin's moves, so order is no guide.
+        let ends = |moved: &Move| [(moved.to, true), (moved.from, false)];
+        let coins: HashMap<_, _> = (self.moves.iter())
+            .filter(|moved| moved.transfer.asset == Asset::Native)
+            .flat_map(|moved| ends(moved).map(|end| (end, moved)))
+            .filter(|&((account, _), _)| self[account].is_token && !self[account].is_listed)
+            .map(|(end, moved)| ((end, moved.transfer.amount), moved.asset))
+            .collect();
+        for index in 0..self.moves.len() {
+            let Move { asset, from, to, transfer, .. } = self.moves[index];
+            let wrapper = self[asset].contract;
+            let coin = coins.get(&((wrapper, from == SUPPLY), transfer.amount));
+            if let Some(&coin) = coin.filter(|_| wrapper != SUPPLY && [from, to].contains(&SUPPLY))
             {
                 (self[asset].price, self[asset].listed, self[wrapper].is_listed) =
-                    (self[coin.asset].price, true, true);
+                    (self[coin].price, true, true);
             }
         }
     }
